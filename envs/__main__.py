@@ -1,0 +1,121 @@
+"""`python -m envs list | draw ID | play ID`."""
+
+import contextlib
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import gymnasium as gym
+import numpy as np
+import tyro
+
+from envs.catalogue import TASKS, simulate
+from envs.checking import suggestion
+
+EnvArgs = Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="KEY=VALUE")]
+
+
+def list_ids() -> None:
+    """List every id."""
+    for name, task in TASKS.items():
+        print(f"{name:32}{task.summary}")
+
+
+def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = []) -> None:  # noqa: B006
+    """Save a picture of a whole world.
+
+    Args:
+        id: An id from `list`.
+        out: The picture's file; ID.png unless given.
+        seed: The reset's seed.
+        env_arg: An argument of the environment, such as cars=5. May be repeated.
+    """
+    import imageio.v3 as imageio
+
+    simulation = simulate(_known(id), 1, _parse(env_arg))
+    simulation.reset(np.zeros(1, np.int64), [seed])
+    out = out or Path(f"{id}.png")
+    imageio.imwrite(out, simulation.picture(0, overview=True))
+    print(f"Saved {out}")
+
+
+def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  # noqa: B006
+    """Control every agent from the keyboard.
+
+    Args:
+        id: An id from `list`.
+        seed: The first episode's seed.
+        env_arg: An argument of the environment, such as cars=1. May be repeated.
+    """
+    import pygame
+
+    with gym.make(_known(id), **_parse(env_arg) | {"render_mode": "human"}) as env:
+        simulation = env.get_wrapper_attr("simulation")
+        if not simulation.keys_help:
+            raise ValueError(f"{id} takes a network's output, not keys; play RiverCrossing")
+        print(f"{simulation.keys_help} R starts again and Esc quits.")
+        env.reset(seed=seed)
+        held: set[str] = set()
+        total = 0.0
+        while "escape" not in (pressed := _read_keys(pygame, held)):
+            action, ended = simulation.action_for_keys(held | pressed, pressed), "r" in pressed
+            if action is None:
+                env.render()
+            else:
+                actions = np.reshape([action] * simulation.agents, env.action_space.shape or ())
+                _, reward, terminated, truncated, _ = env.step(actions)
+                total, ended = total + float(reward), ended or terminated or truncated
+            if ended:
+                print(f"Return {total:.2f}", flush=True)
+                env.reset()
+                total = 0.0
+
+
+def _read_keys(pygame: Any, held: set[str]) -> set[str]:
+    """Update `held`, and give the keys that went down. Closing the window counts as Esc."""
+    pressed = set()
+    for event in pygame.event.get():
+        if event.type == pygame.QUIT:
+            pressed.add("escape")
+        elif event.type == pygame.KEYDOWN:
+            pressed.add(pygame.key.name(event.key))
+            held.add(pygame.key.name(event.key))
+        elif event.type == pygame.KEYUP:
+            held.discard(pygame.key.name(event.key))
+    return pressed
+
+
+def _known(name: str) -> str:
+    if name not in TASKS:
+        raise ValueError(f"unknown id {name!r}; {suggestion(name, TASKS)}")
+    return name
+
+
+def _parse(pairs: Sequence[str]) -> dict[str, Any]:
+    """Read KEY=VALUE pairs. A value is TOML, or else plain text."""
+    arguments: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise ValueError(f"--env-arg takes KEY=VALUE, not {pair!r}")
+        arguments[key] = text
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            value = text.lower() if text in ("True", "False") else text
+            arguments[key] = tomllib.loads(f"value = {value}")["value"]
+    return arguments
+
+
+def main() -> None:
+    try:
+        commands: dict[str, Any] = {"list": list_ids, "draw": draw, "play": play}
+        tyro.extras.subcommand_cli_from_dict(commands, prog="python -m envs")
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""The reference engine: Box2D moves the bodies and resolves their contacts, and does no more."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from envs.driving.road import Road
+from envs.driving.state import (
+    FRICTION,
+    SUBSTEP_S,
+    SUBSTEPS,
+    Cars,
+)
+from riverworld.compiled import Array
+
+with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
+    warnings.simplefilter("ignore", DeprecationWarning)
+    import Box2D
+
+_ITERATIONS = 6, 2  # of the velocity and position solvers, as Box2D's manual suggests
+_CHAIN_GAP_M = 0.01  # Box2D refuses a chain whose vertices are closer than 5 mm
+_READ = ["x", "y", "cos", "sin", "vx", "vy", "spin"]
+
+
+class Box2DEngine:
+    """One Box2D world for each of ours, built at its first tick from the state in `Cars`."""
+
+    def __init__(self) -> None:
+        self._scenes: dict[int, _Scene] = {}
+
+    def forget(self, worlds: Array) -> None:
+        for world in worlds.tolist():
+            self._scenes.pop(world, None)
+
+    def move(self, cars: Cars, worlds: Array, road_of: Callable[[int], Road]) -> None:
+        """Do what `contacts.move_world` does, in each of `worlds`."""
+        states = cars.bodies[[*_READ, "present", "mobility"]][worlds].tolist()
+        forces = cars.drivers[["ax", "ay", "spin_up"]][worlds].tolist()
+        moved = []
+        for world, state, force in zip(worlds.tolist(), states, forces, strict=True):
+            if world not in self._scenes:
+                self._scenes[world] = _Scene(road_of(world), cars.bodies[world], len(force))
+            moved.append(self._scenes[world].tick(state, force))
+        if moved:
+            cars.bodies[[*_READ, "touched"]][worlds, : cars.drivers.shape[1]] = moved
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_scenes": {}}
+
+
+class _Scene:
+    def __init__(self, road: Road, bodies: Array, cars: int) -> None:
+        self._listener = _Touches()
+        self._world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
+        world.contactListener, world.autoClearForces = self._listener, False
+        world.warmStarting = False  # so that a copied environment carries on as the original does
+        walls = world.CreateStaticBody()
+        for ring in road.rings:
+            vertices = [ring[0].tolist()]
+            for vertex in ring[1:-1].tolist():
+                if min(math.dist(vertex, vertices[i]) for i in (0, -1)) > _CHAIN_GAP_M:
+                    vertices.append(vertex)
+            if len(vertices) > 2:
+                walls.CreateLoopFixture(vertices=vertices, friction=FRICTION)
+        for obstacle in road.obstacles:
+            _add_box(world.CreateStaticBody, obstacle)
+        self._cars = [_add_box(world.CreateDynamicBody, bodies[i], i) for i in range(cars)]
+        self._traffic = [_add_box(world.CreateKinematicBody, body) for body in bodies[cars:]]
+        self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
+        self._moving = dict(enumerate(self._cars))
+
+    def tick(self, states: list[Any], forces: list[Any]) -> list[tuple[float | bool, ...]]:
+        for vehicle, state in zip(self._traffic, states[len(forces) :], strict=True):
+            x, y, cos, sin, vx, vy, _, vehicle.active, _ = state
+            vehicle.transform, vehicle.linearVelocity = ((x, y), math.atan2(sin, cos)), (vx, vy)
+        for i, car in list(self._moving.items()):
+            *_, vx, vy, spin, present, mobility = states[i]
+            if not mobility:
+                car.type, car.active = Box2D.b2_staticBody, present
+                del self._moving[i]
+                continue
+            ax, ay, spin_up = forces[i]
+            car.linearVelocity, car.angularVelocity = (vx, vy), spin
+            car.ApplyForceToCenter((self._mass * ax, self._mass * ay), True)
+            car.ApplyTorque(self._inertia * spin_up, True)
+        self._listener.touched.clear()
+        for _ in range(SUBSTEPS):
+            self._world.Step(SUBSTEP_S, *_ITERATIONS)
+        self._world.ClearForces()
+        moved = []
+        for i, car in enumerate(self._cars):
+            at, velocity, angle = car.position, car.linearVelocity, car.angle
+            pose = at.x, at.y, math.cos(angle), math.sin(angle)
+            motion = velocity.x, velocity.y, car.angularVelocity
+            moved.append((*pose, *motion, i in self._listener.touched))
+        return moved
+
+
+def _add_box(create: Callable[..., Any], body: Any, car: int | None = None) -> Any:
+    angle = math.atan2(body["sin"], body["cos"])
+    made = create(position=(body["x"], body["y"]), angle=angle, userData=car)
+    box = (body["half_length"], body["half_width"])
+    made.CreatePolygonFixture(box=box, density=1.0, friction=FRICTION)
+    return made
+
+
+class _Touches(Box2D.b2ContactListener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.touched: set[int | None] = set()
+
+    def PreSolve(self, contact: Any, manifold: Any) -> None:  # noqa: N802 - Box2D's name
+        self.touched.update((contact.fixtureA.body.userData, contact.fixtureB.body.userData))

@@ -1,0 +1,164 @@
+"""Draw a driving world: following the leading car, or the whole track."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pygame
+
+from envs.canvas import INK, PAPER, Colour, label, pixels
+from envs.driving.road import RUN_OFF_M, Road, corners
+from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
+from riverworld.compiled import Array
+
+if TYPE_CHECKING:
+    from envs.driving.simulation import Driving
+
+SIZE, OVERVIEW_SIZE, MAP_SIZE = (640, 480), (1280, 960), (160, 120)
+PIXELS_PER_M = 4.5
+GRASS, TARMAC, KERB, PAINT = (74, 112, 68), (72, 76, 84), (226, 226, 218), (150, 152, 156)
+LOWLAND, HIGHLAND = np.array([44, 52, 72]), np.array([158, 142, 120])
+OBSTACLE, TRAFFIC, DRIVING, ENDED = (240, 140, 40), (250, 220, 70), (70, 180, 255), (230, 70, 70)
+GATE, PASSED_GATE, CLEAR, SEEING = (235, 90, 110), (110, 210, 130), (150, 220, 255), (255, 120, 90)
+
+
+class View(NamedTuple):
+    surface: pygame.Surface
+    centre: Array  # m
+    scale: float  # pixels a metre
+
+    def at(self, points: Array) -> Array:
+        """Turn metres into pixels, with y upwards."""
+        middle = np.array(self.surface.get_size()) / 2
+        return np.asarray((points - self.centre) * (self.scale, -self.scale) + middle)
+
+    def visible(self, shapes: Array) -> Array:
+        """Which of some (shapes, points, 2) pixel outlines reach the picture."""
+        reach = (shapes.max(axis=1) >= 0) & (shapes.min(axis=1) <= self.surface.get_size())
+        return np.flatnonzero(reach.all(axis=1))
+
+
+def draw(simulation: Driving, world: int, overview: bool) -> Array:
+    road, cars = simulation.road(world), simulation.cars
+    bodies, active = cars.bodies[world], simulation.out.active[world]
+    passed = cars.checkpoints[world]
+    if overview:
+        view = _fit(road, pygame.Surface(OVERVIEW_SIZE))
+    else:
+        view = View(pygame.Surface(SIZE), _focus(bodies, active, passed), PIXELS_PER_M)
+    _draw_road(view, road)
+    _draw_gates(view, road, passed.reshape(len(road.lines), -1).max(axis=1))
+    _draw_boxes(view, road.obstacles, OBSTACLE)
+    for car in np.flatnonzero(active):
+        _draw_wedges(view, bodies[car], simulation.wedges, simulation.out.observations[world, car])
+    team, traffic = bodies[: len(active)], bodies[len(active) :]
+    _draw_boxes(view, traffic[traffic["present"]], TRAFFIC)
+    _draw_boxes(view, team[team["present"] & ~active], ENDED)
+    _draw_boxes(view, team[active], DRIVING)
+    if overview:
+        low, high = road.track.stations["z"].min(), road.track.stations["z"].max()
+        heights = f"heights from {low:z.0f} m (dark) to {high:z.0f} m (light)"
+        status = f"{road.lines[0].length_m:,.0f} m, {heights if low < high else 'flat'}"
+    else:
+        _draw_map(view.surface, road, team)
+        status = (
+            f"{simulation.out.steps[world] * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
+            f" / {CHECKPOINTS}     collisions {cars.collisions[world].sum()}"
+        )
+    view.surface.fill(PAPER, (0, 0, view.surface.get_width(), 26))
+    view.surface.blit(label(status), (8, 6))
+    return pixels(view.surface)
+
+
+def _focus(bodies: Array, active: Array, passed: Array) -> Array:
+    """Look a little ahead of the cars that are near the leader."""
+    leader = bodies[np.argmax(passed + 2 * CHECKPOINTS * active)]
+    team = bodies[: len(active)]
+    near = team[(np.hypot(team["x"] - leader["x"], team["y"] - leader["y"]) < 40)]
+    return np.array([(near[a] + 18 * near[b]).mean() for a, b in (("x", "cos"), ("y", "sin"))])
+
+
+def _fit(road: Road, surface: pygame.Surface) -> View:
+    points = np.concatenate(road.rings)
+    low, high = points.min(axis=0), points.max(axis=0)
+    return View(surface, (low + high) / 2, 0.9 * float(min(surface.get_size() / (high - low))))
+
+
+def _draw_road(view: View, road: Road) -> None:
+    surface, stations = view.surface, road.track.stations
+    surface.fill(GRASS)
+    heights = stations["z"]
+    for line in road.lines:
+        # One level strip before the start, a strip between each two stations, and one after.
+        along = np.linspace(0, line.length_m, len(line.stations))
+        along = np.r_[-road.apron_m, along, line.length_m + RUN_OFF_M]
+        edges = np.array([[1], [-1], [0]]) * line.stations["half_width"][0]
+        left, right, middle = view.at(np.stack(line.pose(along, edges)[:2], axis=-1))
+        strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
+        shade = (np.r_[line.stations["z"], line.stations["z"][-1]] - heights.min())[:, None]
+        colours = LOWLAND + (HIGHLAND - LOWLAND) * shade / max(np.ptp(heights), 10.0)
+        shown = view.visible(strips).tolist()
+        for i in shown:
+            colour = colours[i].astype(int).tolist() if np.ptp(heights) else TARMAC
+            pygame.draw.polygon(surface, colour, strips[i].tolist())
+        for i in shown:
+            pygame.draw.aaline(
+                surface, PAINT, middle[i], middle[i] + 0.4 * (middle[i + 1] - middle[i])
+            )
+    for ring in road.rings:
+        points = view.at(ring)
+        for i in view.visible(np.stack([points[:-1], points[1:]], axis=1)):
+            pygame.draw.line(surface, KERB, points[i], points[i + 1], 3)
+
+
+def _draw_gates(view: View, road: Road, passed_on_route: Array) -> None:
+    gates = road.track.gates
+    reach = np.column_stack([gates["left"], -gates["right"]])
+    x, y, cos, sin = (gates[key][:, None] for key in ("x", "y", "cos", "sin"))
+    ends = view.at(np.stack([x - reach * sin, y + reach * cos], axis=-1))
+    for i in view.visible(ends).tolist():
+        route, number = divmod(i, CHECKPOINTS)
+        colour = PASSED_GATE if number < passed_on_route[route] else GATE
+        left, right = ends[i]
+        pygame.draw.line(view.surface, colour, left, right, 2)
+        if route == 0 or np.abs(ends[i] - ends[number]).max() > 20:
+            text = label(str(number + 1))
+            beside = left + 13 * (left - right) / np.hypot(*(left - right))
+            view.surface.blit(text, text.get_rect(center=beside))
+
+
+def _draw_boxes(view: View, bodies: Array, colour: Colour) -> None:
+    shapes = view.at(corners(bodies))
+    for shape in shapes[view.visible(shapes)].tolist():
+        pygame.draw.polygon(view.surface, colour, shape)
+        pygame.draw.aalines(view.surface, PAPER, True, shape)
+
+
+def _draw_wedges(view: View, car: Any, wedges: Any, readings: Array) -> None:
+    centres, widths = np.radians(wedges).T[:, :, None]
+    angles = np.arctan2(car["sin"], car["cos"]) + centres + widths * np.linspace(-0.5, 0.5, 7)
+    reach = SENSOR_RANGE_M * (1 - readings[: len(wedges), None])
+    arcs = np.stack([reach * np.cos(angles), reach * np.sin(angles)], axis=-1)
+    shapes = view.at(np.pad(arcs, ((0, 0), (1, 0), (0, 0))) + np.array([car["x"], car["y"]]))
+    if not view.visible(shapes).size:
+        return
+    low, high = np.floor(shapes.min(axis=(0, 1))), shapes.max(axis=(0, 1))
+    glass = pygame.Surface((high - low + 2).tolist(), pygame.SRCALPHA)
+    for shape, reading in zip((shapes - low).tolist(), readings, strict=False):
+        colour = SEEING if reading > 0 else CLEAR
+        pygame.draw.polygon(glass, (*colour, 40), shape)
+        pygame.draw.lines(glass, (*colour, 100), True, shape)
+    view.surface.blit(glass, low)
+
+
+def _draw_map(surface: pygame.Surface, road: Road, team: Array) -> None:
+    view = _fit(road, pygame.Surface(MAP_SIZE))
+    view.surface.fill(PAPER)
+    for line in road.lines:
+        points = np.column_stack([line.stations["x"], line.stations["y"]])
+        pygame.draw.lines(view.surface, PAINT, False, view.at(points).tolist(), 3)
+    for point in view.at(np.column_stack([team["x"], team["y"]])).tolist():
+        pygame.draw.circle(view.surface, DRIVING, point, 3)
+    pygame.draw.rect(view.surface, INK, view.surface.get_rect(), 1)
+    surface.blit(view.surface, (SIZE[0] - MAP_SIZE[0] - 8, SIZE[1] - MAP_SIZE[1] - 8))

@@ -1,0 +1,100 @@
+"""Draw a track's plan from a seed."""
+
+import numpy as np
+
+from envs.driving.arguments import RandomArguments, Span
+from envs.driving.track_file import Obstacle, Plan, Route, Traffic
+from riverworld.compiled import Array
+
+STEP_M = 25.0  # between a route's points
+RADIUS_M = 100.0  # of the tightest bend at `curves` 1
+MAX_TURN_RAD = 1.4  # from the first heading, so that a road never meets itself
+STEEPEST = 0.15  # the slope at `hills` 1
+BRANCH_RADIUS_M = 120.0
+CLEAR_START_M = 60.0
+WAY_PAST_M = 5.0  # every obstacle leaves at least this much road on one side
+
+
+def random_plan(arguments: RandomArguments, seed: int) -> Plan:
+    chance = np.random.default_rng(seed)
+
+    def draw(span: Span[float]) -> float:
+        low, high = sorted(span) if isinstance(span, tuple) else (span, span)
+        return chance.uniform(low, high)
+
+    steps, width = round(draw(arguments.length) / STEP_M), draw(arguments.width)
+    length = steps * STEP_M
+    join = int(steps * chance.uniform(0.35, 0.55)) if arguments.merges else 0
+    headings = _headings(chance, steps, draw(arguments.curves) / RADIUS_M, gentle_until=join)
+    heights = _heights(chance, steps, draw(arguments.hills) * STEEPEST)
+    trunk = _walk(headings, heights)
+    paths = [trunk]
+    for side in chance.permutation([1, -1])[: arguments.merges]:
+        # A branch is the trunk, peeled away to one side from the join back to its start.
+        back_m = np.maximum(join - np.arange(steps), 0) * STEP_M
+        peel = np.minimum(back_m / BRANCH_RADIUS_M, chance.uniform(0.7, 0.9))
+        lift = chance.uniform(-0.5, 0.5) * np.ptp(heights) * (np.r_[back_m, 0] / back_m[0]) ** 3
+        branch = _walk(headings - side * peel, heights + lift)
+        paths.append(branch + (trunk[-1] - branch[-1]))
+
+    lane = width / 4 * chance.choice([1, -1])
+    traffic = tuple(
+        Traffic(kind="crossing", along=along, speed=speed)
+        if chance.random() < 0.5
+        else Traffic(kind="oncoming", along=along, speed=speed, offset=lane)
+        for along, speed in chance.uniform(
+            [0.3 * length, 6], [0.95 * length, 14], (arguments.traffic, 2)
+        )
+    )
+    counts = np.atleast_1d(arguments.obstacles)
+    count = int(chance.integers(counts.min(), counts.max() + 1))
+    return Plan(
+        routes=tuple(Route(points=tuple(map(tuple, path.tolist())), width=width) for path in paths),
+        obstacles=_obstacles(chance, count, length, width, len(paths)),
+        traffic=traffic,
+    )
+
+
+def _headings(
+    chance: np.random.Generator, steps: int, curvature: float, gentle_until: int
+) -> Array:
+    """Join arcs and straights of random lengths."""
+    headings, heading, turn, left = np.zeros(steps), 0.0, 0.0, 1
+    for step in range(1, steps):
+        if (left := left - 1) == 0:
+            left = int(chance.integers(2, 9))
+            turn = STEP_M * curvature * chance.uniform(0.3, 1) * chance.choice([-1, -1, 0, 1, 1])
+        if abs(heading + turn) > (0.3 if step < gentle_until else MAX_TURN_RAD):
+            turn = -turn
+        headings[step] = heading = heading + turn
+    return headings
+
+
+def _heights(chance: np.random.Generator, steps: int, steepest: float) -> Array:
+    along = np.arange(steps + 1)[:, None] * STEP_M
+    reach = chance.uniform([150, 300], [300, 700]) / (2 * np.pi)
+    waves = steepest / 2 * reach * np.sin(along / reach + chance.uniform(0, 2 * np.pi, 2))
+    return np.asarray(waves.sum(axis=1))
+
+
+def _walk(headings: Array, heights: Array) -> Array:
+    x, y = (np.r_[0, np.cumsum(STEP_M * f(headings))] for f in (np.cos, np.sin))
+    return np.column_stack([x, y, heights])
+
+
+def _obstacles(
+    chance: np.random.Generator, count: int, length: float, width: float, routes: int
+) -> tuple[Obstacle, ...]:
+    """Give each obstacle its own stretch of road, so that no two close it together."""
+    stretch = (0.97 * length - CLEAR_START_M) / max(count, 1)
+    alongs = CLEAR_START_M + stretch * (np.arange(count) + chance.uniform(0.2, 0.8, count))
+    widest = min(width / 3, width - 2 * WAY_PAST_M + 2)
+    sizes = chance.uniform([2, widest / 4], [6, widest], (count, 2))
+    offsets = chance.uniform(-0.5, 0.5, count) * (width - sizes[:, 1])
+    on = chance.integers(routes, size=count)
+    return tuple(
+        Obstacle(along=along, offset=offset, size=tuple(size), route=route)
+        for along, offset, size, route in zip(
+            alongs.tolist(), offsets.tolist(), sizes.tolist(), on.tolist(), strict=True
+        )
+    )

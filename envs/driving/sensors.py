@@ -1,0 +1,160 @@
+"""What a car observes: true wedges, the angle to its next checkpoint, and its speed."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from envs.driving.grid import abreast, cell_at, clearance, ground
+from envs.driving.state import (
+    CAR_RADIUS_M,
+    HALF_LENGTH_M,
+    HALF_WIDTH_M,
+    LANES,
+    MAX_SPEED_MPS,
+    SENSOR_RANGE_M,
+    Body,
+    Cell,
+    Fan,
+    Gate,
+    Kind,
+    Rules,
+    Track,
+)
+from riverworld.compiled import Array, helper, records
+
+# Each wedge is (centre, width) in degrees, positive to the left.
+LAYOUTS = {
+    "thesis": ((40, 20), (20, 20), (0, 20), (-20, 20), (-40, 20)),
+    "focused": ((45, 48), (14, 14), (0, 14), (-14, 14), (-45, 48)),
+}
+EYE_HEIGHT_M, THING_HEIGHT_M = 0.5, 1.3
+PYRAMID_SLOPE = math.tan(math.radians(4))  # above and below the car's own pitch
+_f32 = np.float32
+
+
+def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
+    fans = records(Fan, -(-len(wedges) // LANES))
+    for i, (centre_deg, width_deg) in enumerate(wedges):
+        fan, lane = fans[i // LANES], i % LANES
+        for edge, sign in (("right", -1), ("left", 1)):
+            angle = math.radians(centre_deg + sign * width_deg / 2)
+            fan[f"{edge}_x"][lane], fan[f"{edge}_y"][lane] = math.cos(angle), math.sin(angle)
+            fan["looks_back"] |= math.cos(angle) < 0
+        fan["wedges"] += 1
+    return fans
+
+
+@helper
+def observe(
+    rules: Rules, fans: Array, track: Track, cell: Cell,
+    bodies: Array, cars: int, me: int, gate: Gate, observation: Array,
+) -> None:  # fmt: skip
+    """Write a reading a wedge, the bearing, the speed and, if typed, what each wedge sees."""
+    car = bodies[me]
+    for bank in range(len(fans)):
+        fan = fans[bank]
+        for lane in range(LANES):
+            fan.nearest[lane] = SENSOR_RANGE_M**2
+        _scan_faces(fan, track, cell, car)
+        for other in range(len(bodies)):
+            if other != me and bodies[other].present:
+                _scan_vehicle(fan, car, bodies[other], Kind.CAR if other < cars else Kind.TRAFFIC)
+        for lane in range(fan.wedges):
+            distance = math.sqrt(fan.nearest[lane])
+            seen = distance < SENSOR_RANGE_M
+            if track.summary[0].hilly and seen:
+                seen = _in_sight(track, cell, car, fan, lane, distance)
+            sensor = bank * LANES + lane
+            observation[sensor] = 1 - distance * (1 / SENSOR_RANGE_M) if seen else 0.0
+            if rules.typed_sensors:
+                observation[rules.sensors + 2 + sensor] = seen * fan.kind[lane] / Kind.CAR.value
+    dx, dy = gate.x - car.x, gate.y - car.y
+    ahead, left = _f32(dx * car.cos + dy * car.sin), _f32(dy * car.cos - dx * car.sin)
+    observation[rules.sensors] = math.atan2(left, ahead) * _f32(1 / math.pi)
+    speed = math.sqrt(car.vx * car.vx + car.vy * car.vy)
+    observation[rules.sensors + 1] = min(speed * (1 / MAX_SPEED_MPS), 1.0)
+
+
+@helper
+def _scan_faces(fan: Fan, track: Track, cell: Cell, car: Body) -> None:
+    x, y, cos, sin, looks_back = car.x, car.y, car.cos, car.sin, fan.looks_back
+    for entry in range(cell.first, cell.last):
+        face = track.faces[track.nearby[entry]]
+        nx, ny = face.nx * cos + face.ny * sin, face.ny * cos - face.nx * sin
+        distance, along = clearance(face, x, y), abreast(face, x, y)
+        first, last = face.first - along, face.last - along
+        ahead = distance * nx > min(first * ny, last * ny)
+        if (distance > 0) & (ahead | looks_back):
+            _scan(fan, nx, ny, distance, first, last, face.kind)
+
+
+@helper
+def _scan_vehicle(fan: Fan, car: Body, other: Body, kind: Kind) -> None:
+    dx, dy = other.x - car.x, other.y - car.y
+    x, y = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
+    if x * x + y * y > (SENSOR_RANGE_M + CAR_RADIUS_M) ** 2:
+        return
+    if x < -CAR_RADIUS_M and not fan.looks_back:
+        return
+    nx, ny = other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
+    for depth, half in ((HALF_LENGTH_M, HALF_WIDTH_M), (HALF_WIDTH_M, HALF_LENGTH_M)):
+        if nx * x + ny * y < 0:  # of two opposite sides, only the nearer can be seen
+            nx, ny = -nx, -ny
+        distance, along = nx * x + ny * y - depth, nx * y - ny * x
+        if distance > 0:
+            _scan(fan, nx, ny, distance, along - half, along + half, kind.value)
+        nx, ny = -ny, nx
+
+
+@helper
+def _scan(
+    fan: Fan,
+    normal_x: float,
+    normal_y: float,
+    distance: float,
+    first: float,
+    last: float,
+    kind: int,
+) -> None:
+    """Measure one face, given in the car's frame, in every wedge at once.
+
+    A wedge's two edges cut a stretch from the face's line; the point of that stretch nearest the
+    foot of the perpendicular is the nearest to the car. An edge that points away cuts at infinity,
+    which is sound for wedges up to 90 degrees wide.
+    """
+    nx, ny, depth, tiny = _f32(normal_x), _f32(normal_y), _f32(distance), _f32(1e-12)
+    for lane in range(LANES):
+        x, y = fan.right_x[lane], fan.right_y[lane]
+        low = max(depth * (nx * y - ny * x) / max(nx * x + ny * y, tiny), _f32(first))
+        x, y = fan.left_x[lane], fan.left_y[lane]
+        high = min(depth * (nx * y - ny * x) / max(nx * x + ny * y, tiny), _f32(last))
+        along = min(max(low, _f32(0)), high)
+        square = depth * depth + along * along
+        nearer = (low <= high) & (square < fan.nearest[lane])
+        fan.nearest[lane] = square if nearer else fan.nearest[lane]
+        fan.kind[lane] = _f32(kind) if nearer else fan.kind[lane]
+
+
+@helper
+def _in_sight(track: Track, cell: Cell, car: Body, fan: Fan, lane: int, distance: float) -> bool:
+    """Whether a thing this far along a wedge's axis is in its pyramid and not behind a crest."""
+    x, y = fan.left_x[lane] + fan.right_x[lane], fan.left_y[lane] + fan.right_y[lane]
+    scale = distance / math.sqrt(x * x + y * y)
+    dx, dy = scale * (x * car.cos - y * car.sin), scale * (x * car.sin + y * car.cos)
+    height, rise_x, rise_y = ground(track, cell, car.x, car.y)
+    eye = height + EYE_HEIGHT_M
+    axis = rise_x * dx + rise_y * dy  # heights from here on are above the eye, at the thing
+    foot = _height(track, cell, car.x + dx, car.y + dy) - eye
+    low = max(foot, axis - PYRAMID_SLOPE * distance)
+    high = min(foot + THING_HEIGHT_M, axis + PYRAMID_SLOPE * distance)
+    for share in (1 / 3, 2 / 3):
+        crest = _height(track, cell, car.x + share * dx, car.y + share * dy) - eye
+        low = max(low, crest / share)
+    return low <= high
+
+
+@helper
+def _height(track: Track, home: Cell, x: float, y: float) -> float:
+    cell = track.cells[cell_at(track, x, y)]
+    return ground(track, cell if cell.key else home, x, y)[0]

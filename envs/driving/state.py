@@ -1,0 +1,194 @@
+"""The driving task's constants and state. "Thesis" marks what Huang (2019) fixes."""
+
+import math
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from riverworld.compiled import Array
+
+TICK_S = 0.1
+SUBSTEPS = 2  # Box2D moves a body at most 2 m a step, and both engines keep the same beat
+SUBSTEP_S = TICK_S / SUBSTEPS
+CHECKPOINTS = 10  # thesis 4.2.1
+MAX_SPEED_MPS = 120 / 3.6  # thesis 4.1
+HALF_LENGTH_M, HALF_WIDTH_M = 2.25, 0.9  # a mid-size saloon
+CAR_RADIUS_M = math.hypot(HALF_LENGTH_M, HALF_WIDTH_M)
+GYRATION_M2 = CAR_RADIUS_M**2 / 3  # a uniform box's inertia over its mass
+FRICTION = 0.3  # of bodywork on whatever it touches
+SENSOR_RANGE_M = 50.0
+LANES = 8  # wedges measured at once: one vector register of float32
+
+
+class Kind(IntEnum):
+    """What a sensor can see."""
+
+    NOTHING = 0
+    WALL = 1
+    OBSTACLE = 2
+    TRAFFIC = 3
+    CAR = 4
+
+
+class Body:
+    """A rectangle: a car, a traffic vehicle or an obstacle."""
+
+    x: float  # m
+    y: float
+    cos: float  # of the heading
+    sin: float
+    vx: float  # m/s
+    vy: float
+    spin: float  # rad/s, anticlockwise
+    shove_x: float  # m that contacts add to its next move
+    shove_y: float
+    half_length: float  # m
+    half_width: float
+    mobility: float  # 1 if contacts move it, else 0
+    present: bool
+    touched: bool  # by anything, in this tick
+
+
+class Driver:
+    """What a controlled car has besides its body."""
+
+    ax: float  # m/s^2 from engine, tyres and slope, held for the tick
+    ay: float
+    spin_up: float  # rad/s^2
+    from_x: float  # m, where this tick began
+    from_y: float
+    rest_x: float  # m, where it was `still_ticks` ago
+    rest_y: float
+    still_ticks: int
+    clear_ticks: int  # since the last touch
+    sliding_ticks: int  # since the last counted collision
+    score: float
+    route: int
+    cell: int  # the grid cell that it is in
+    acted: bool  # in this tick
+
+
+class World:
+    stream: np.uint64
+    track: int  # its row in `Tracks`
+
+
+class Face:
+    """One side of a wall or obstacle, seen only from the road.
+
+    Its points p have n.p = offset, and run from `first` to `last` along (-ny, nx).
+    """
+
+    nx: float  # the unit normal n, which points off the road
+    ny: float
+    offset: float  # m
+    first: float
+    last: float
+    kind: int
+    fixture: int  # the obstacle, or the post on a wall's sharp corner; -1 for neither
+
+
+class Cell:
+    """A square of the grid that finds nearby things. Only squares near the road exist."""
+
+    key: int  # its column and row in one word; 0 marks a free place in the hash table
+    first: int  # nearby[first:near] are the faces that a car here can touch in a tick,
+    near: int
+    last: int  # and nearby[first:last] those that it can see
+    station: int  # the nearest, which gives the ground's height
+
+
+class Station:
+    """A point on a route's centre line."""
+
+    x: float  # m
+    y: float
+    z: float
+    cos: float  # of the road's direction
+    sin: float
+    slope: float  # dz/ds
+    bend: float  # d2z/ds2, 1/m
+    half_width: float  # m
+
+
+class Gate:
+    """A checkpoint: a line from wall to wall."""
+
+    x: float  # m, where it crosses the centre line
+    y: float
+    cos: float  # of the road's direction
+    sin: float
+    left: float  # m to each end
+    right: float
+    gap: float  # m in a straight line from the gate before, or from the start
+
+
+class Lane:
+    """The path of one traffic vehicle."""
+
+    crossing: bool
+    station: int  # the first of its route
+    spacing: float  # m between that route's stations
+    along: float  # m
+    offset: float  # m left of the centre line
+    speed: float  # m/s
+
+
+class Summary:
+    """Facts about a whole track."""
+
+    cells: int  # the size of its hash table
+    hilly: bool
+
+
+class Track(NamedTuple):
+    """A built track, which never changes. In `Tracks` each array has a leading track axis."""
+
+    summary: Array  # (1,) Summary
+    faces: Array  # (faces,) Face
+    fixtures: Array  # (obstacles + posts,) Body
+    cells: Array  # (a power of two,) Cell
+    nearby: Array  # (entries,) int32 indices of faces
+    stations: Array  # (stations,) Station
+    gates: Array  # (routes * CHECKPOINTS,) Gate
+    lanes: Array  # (traffic,) Lane
+    starts: Array  # (cars,) Body, route after route
+
+
+Tracks = Track
+
+
+class Cars(NamedTuple):
+    """What changes each tick."""
+
+    worlds: Array  # (worlds,) World
+    bodies: Array  # (worlds, cars + traffic) Body
+    drivers: Array  # (worlds, cars) Driver
+    head_starts: Array  # (worlds, traffic) s that each vehicle has already driven
+    speed: Array  # (worlds, cars) float32 m/s
+    position: Array  # (worlds, cars, 2) float32 m
+    checkpoints: Array  # (worlds, cars) int32
+    collisions: Array  # (worlds, cars) int32
+
+
+class Fan:
+    """Up to `LANES` wedges, by their edges' directions in the car's frame, with room to work."""
+
+    right_x: Annotated[Array, np.float32, LANES]
+    right_y: Annotated[Array, np.float32, LANES]
+    left_x: Annotated[Array, np.float32, LANES]
+    left_y: Annotated[Array, np.float32, LANES]
+    nearest: Annotated[Array, np.float32, LANES]  # m^2
+    kind: Annotated[Array, np.float32, LANES]
+    wedges: int
+    looks_back: bool  # whether any edge points behind the car's centre
+
+
+class Rules(NamedTuple):
+    sensors: int
+    typed_sensors: bool
+    stop_on_collision: bool
+    dense_reward: bool
+    stuck_ticks: int  # 0 lets a car stand for ever
+    noise: float

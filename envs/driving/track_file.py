@@ -1,0 +1,65 @@
+"""The track file: its tables, their limits, and reading one. See docs/files.md."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from envs.checking import Fields, checked
+
+MAX_FILE_BYTES = 2_000_000
+BUILT_IN = Path(__file__).parent / "tracks"
+
+Coordinate = Annotated[float, Meta(ge=-100_000, le=100_000)]
+Point = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
+Width = Annotated[float, Meta(ge=4, le=200)]
+Along = Annotated[float, Meta(ge=0, le=100_000)]
+Offset = Annotated[float, Meta(ge=-200, le=200)]
+Side = Annotated[float, Meta(ge=0.1, le=200)]
+RouteIndex = Annotated[int, Meta(ge=0)]
+
+
+class Route(Fields, frozen=True, kw_only=True):
+    points: Annotated[tuple[Point, ...], Meta(min_length=2, max_length=20_000)]
+    width: Width = 30.0
+
+
+class Obstacle(Fields, frozen=True, kw_only=True):
+    along: Along
+    offset: Offset = 0.0
+    size: tuple[Side, Side] = (4.0, 6.0)
+    route: RouteIndex = 0
+
+
+class Traffic(Fields, frozen=True, kw_only=True):
+    kind: Literal["oncoming", "crossing"]
+    along: Along
+    speed: Annotated[float, Meta(gt=0, le=40)] = 12.0
+    offset: Offset | None = None  # oncoming traffic keeps to the middle of the left half
+    route: RouteIndex = 0
+
+
+class Plan(Fields, frozen=True, kw_only=True):
+    """A track as its author wrote it."""
+
+    routes: Annotated[tuple[Route, ...], Meta(min_length=1, max_length=16)] = field(name="route")
+    obstacles: Annotated[tuple[Obstacle, ...], Meta(max_length=5_000)] = field(
+        name="obstacle", default=()
+    )
+    traffic: Annotated[tuple[Traffic, ...], Meta(max_length=200)] = ()
+    format_version: Literal[1] = 1
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"a track file may hold at most {MAX_FILE_BYTES:,} bytes")
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: {error}") from None
+    return checked(tables, Plan, str(path))

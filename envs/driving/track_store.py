@@ -1,0 +1,83 @@
+"""Which track each world is on. Worlds on the same track share one copy of it."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from envs.driving.arguments import FileArguments, RandomArguments
+from envs.driving.random_plan import random_plan
+from envs.driving.road import Road, build_road
+from envs.driving.state import Tracks
+from envs.driving.track_file import Plan, read_plan
+from riverworld.compiled import Array
+
+# Every batch of a generation asks for the same few tracks.
+_built = lru_cache(maxsize=16)(build_road)
+
+
+def road_from_file(path: Path, arguments: FileArguments) -> Road:
+    plan = read_plan(path)
+    try:
+        return _built(_altered(plan, arguments), arguments.cars)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+@lru_cache(maxsize=128)
+def road_from_seed(arguments: RandomArguments, seed: int) -> Road:
+    return build_road(random_plan(arguments, seed), arguments.cars)
+
+
+def _altered(plan: Plan, arguments: FileArguments) -> Plan:
+    """Leave out obstacles, and scale the road across its width with everything on it."""
+    if any(i >= len(plan.obstacles) for i in arguments.without_obstacles):
+        raise ValueError(f"without_obstacles: there are {len(plan.obstacles)}, counted from 0")
+    kept = [o for i, o in enumerate(plan.obstacles) if i not in arguments.without_obstacles]
+    scale = 1.0 if arguments.width is None else arguments.width / plan.routes[0].width
+    return Plan(
+        routes=tuple(replace(route, width=route.width * scale) for route in plan.routes),
+        obstacles=tuple(
+            replace(o, offset=o.offset * scale, size=(o.size[0], o.size[1] * scale)) for o in kept
+        ),
+        traffic=tuple(replace(t, offset=t.offset and t.offset * scale) for t in plan.traffic),
+    )
+
+
+class TrackStore:
+    """Tracks stacked into padded arrays, one a row, which grow to fit."""
+
+    def __init__(self, first: Road) -> None:
+        self.tracks = Tracks(*(array[None].copy() for array in first.track))
+        self._seeds: list[int | None] = [None]
+
+    def load(self, arguments: RandomArguments, seeds: Array, in_use: Array) -> Array:
+        """Give a row for each seed's track, building new ones over rows that are not `in_use`."""
+        wanted, of_seed = np.unique(seeds, return_inverse=True)
+        rows = {seed: row for row, seed in enumerate(self._seeds)}
+        keep = set(in_use.tolist()) | {rows[s] for s in wanted.tolist() if s in rows}
+        free = [row for row in range(len(self._seeds)) if row not in keep]
+        missing = [seed for seed in wanted.tolist() if seed not in rows]
+        extra = max(len(missing) - len(free), 0)
+        free += range(len(self._seeds), len(self._seeds) + extra)
+        self._seeds += [None] * extra
+        for seed, row in zip(missing, free, strict=False):
+            self._put(row, road_from_seed(arguments, seed))
+            self._seeds[row], rows[seed] = seed, row
+        return np.array([rows[seed] for seed in wanted.tolist()], np.int64)[of_seed]
+
+    def seed_of(self, row: int) -> int | None:
+        return self._seeds[row]
+
+    def _put(self, row: int, road: Road) -> None:
+        stacks = []
+        for stack, array in zip(self.tracks, road.track, strict=True):
+            rows, room = stack.shape
+            if row >= rows or len(array) > room:
+                room = room if len(array) <= room else len(array) * 5 // 4
+                stack, old = np.zeros((len(self._seeds), room), stack.dtype), stack
+                stack[:rows, : old.shape[1]] = old
+            stack[row, : len(array)] = array
+            stacks.append(stack)
+        self.tracks = Tracks(*stacks)

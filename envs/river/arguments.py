@@ -1,0 +1,77 @@
+"""The keyword arguments of the river ids. docs/river.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from envs.checking import Fields
+from riverworld.layout import MAX_CHARACTERS, Layout, parse_layout
+from riverworld.state import Rules
+
+PAPER_SIZE, PAPER_BANK_ROW, PAPER_TRAPS, PAPER_STONES, PAPER_STEPS = 20, 6, 7, 17, 100
+LADDER_TOP = 3
+
+Output = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Row = Annotated[tuple[Output, ...], Meta(min_length=5, max_length=5)]
+
+
+class Arguments(Fields, frozen=True, kw_only=True):
+    """The defaults are the paper's. Counts and the step limit keep in proportion to `size`."""
+
+    width: Literal["ladder"] | Annotated[int, Meta(ge=0, le=100)] = "ladder"
+    step_cost: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    size: Annotated[int, Meta(ge=8, le=200)] = PAPER_SIZE
+    traps: Annotated[int, Meta(ge=0)] | None = None
+    stones: Annotated[int, Meta(ge=0)] | None = None
+    steps: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    random_resource: bool = False
+    layout: str | None = None  # a world to play at every reset: its text, or a file's path
+
+    def read_layout(self) -> Layout | None:
+        if self.layout is None or "\n" in self.layout:
+            return None if self.layout is None else parse_layout(self.layout)
+        try:
+            with Path(self.layout).expanduser().open(encoding="utf-8-sig") as file:
+                return parse_layout(file.read(MAX_CHARACTERS + 1))
+        except OSError as error:
+            raise ValueError(f"{self.layout}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ValueError(f"{self.layout}: not UTF-8 text; save it as UTF-8") from None
+        except ValueError as error:
+            raise ValueError(f"{self.layout}: {error}") from None
+
+    def rules(self, animats: int) -> Rules:
+        first, last = (0, LADDER_TOP) if self.width == "ladder" else (self.width, self.width)
+        scale = self.size / PAPER_SIZE
+        rules = Rules(
+            first_width=first,
+            last_width=last,
+            # A wide river pushes the near bank down, to leave the far bank its three rows.
+            bank_row=max(round(PAPER_BANK_ROW * scale), last + 3, 4),
+            traps=round(PAPER_TRAPS * scale**2) if self.traps is None else self.traps,
+            stones=round(PAPER_STONES * scale**2) if self.stones is None else self.stones,
+            random_resource=self.random_resource,
+            step_limit=self.steps or round(PAPER_STEPS * scale),
+        )
+        room = (self.size - rules.bank_row) * self.size
+        if room < 2 * self.size:
+            raise ValueError(f"width: a river {last} wide needs a size of at least {last + 5}")
+        if rules.traps + rules.stones + last > room // 2:
+            raise ValueError(
+                f"traps and stones: {rules.traps + rules.stones + last} objects would fill over"
+                f" half of the near bank's {room} cells"
+            )
+        if animats > self.size // 2:
+            raise ValueError(f"animats: at most {self.size // 2} can start in a row of {self.size}")
+        return rules
+
+
+class MovingArguments(Arguments, frozen=True, kw_only=True):
+    animats: Annotated[int, Meta(ge=1)] = 1
+    view_radius: Annotated[int, Meta(ge=1, le=50)] | None = None
+    reward: Literal["paper", "dense"] = "paper"
+
+
+class PlanningArguments(Arguments, frozen=True, kw_only=True):
+    decision: Annotated[tuple[Row, ...], Meta(min_length=10, max_length=10)] | None = None

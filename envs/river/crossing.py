@@ -1,0 +1,114 @@
+"""What the three river simulations share: worlds, layouts, info, state and pictures."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.river import episode
+from envs.river.arguments import Arguments
+from envs.simulation import Simulation
+from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
+from riverworld.compiled import Array
+from riverworld.decision import paint_iota
+from riverworld.layout import Layout
+from riverworld.state import empty_rivers
+
+MAX_CELLS_IN_BATCH = 100_000_000
+
+
+class Crossing(Simulation):
+    agent_name = "animat"
+    render_modes: ClassVar[list[str]] = ["human", "rgb_array", "ansi"]
+    render_fps = 8
+
+    def __init__(self, task: str, worlds: int, arguments: Arguments, animats: int = 1) -> None:
+        try:
+            self.rules = rules = arguments.rules(animats)
+        except ValueError as error:
+            raise ValueError(f"{task}: {error}") from None
+        self._layout = layout = arguments.read_layout()
+        self.shape = (arguments.size, arguments.size) if layout is None else layout.grid.shape
+        cells = self.shape[0] * self.shape[1]
+        if worlds * animats * cells > MAX_CELLS_IN_BATCH:
+            raise ValueError(f"num_envs: a batch holds at most {MAX_CELLS_IN_BATCH:,} cells")
+        moves = rules.step_limit * (rules.last_width - rules.first_width + 1)
+        super().__init__(worlds, animats, *self._spaces(), max_steps=moves)
+        self.step_cost = arguments.step_cost
+        self.rivers = empty_rivers(worlds, animats, self.shape)
+        self.report = report = episode.Report(
+            solved=np.zeros(worlds, bool),
+            steps=np.zeros(worlds, np.int32),
+            width=np.zeros(worlds, np.int32),
+            failure=np.zeros(worlds, np.int32),
+            died=np.zeros(worlds, bool),
+            position=np.zeros((worlds, animats, 2), np.float32),
+            speed=np.zeros((worlds, animats), np.float32),
+            carrying=np.zeros((worlds, animats), bool),
+        )
+        self.world_info = {key: x for key, x in report._asdict().items() if x.ndim == 1}
+        self.agent_info = {key: x for key, x in report._asdict().items() if x.ndim > 1}
+        self.agent_info["active"] = self.out.active
+        self.state_space = spaces.Box(0.0, 1.0, (len(Cell) * cells + 4 * animats + 1,))
+        self.policy_args = {}
+
+    @abstractmethod
+    def _spaces(self) -> tuple[spaces.Box, spaces.Box | spaces.Discrete[np.int64]]:
+        """One animat's observation and action spaces."""
+
+    @abstractmethod
+    def _first_look(self, worlds: Array) -> None:
+        """Write the first observations of new episodes."""
+
+    def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
+        layout = self._layout if options.get("layout") is None else parse_layout(options["layout"])
+        if layout:
+            self._lay_out(worlds, layout)
+        episode.start(self.rules, self.rivers, self.report, self.out, worlds, seeds, bool(layout))
+        self._first_look(worlds)
+
+    def _lay_out(self, worlds: Array, layout: Layout) -> None:
+        (grid, animats), rivers = layout, self.rivers
+        if grid.shape != self.shape:
+            raise ValueError(
+                "layout: it has {} x {} cells and this environment {} x {}; to change the size,"
+                " pass it as the `layout` argument".format(*grid.shape, *self.shape)
+            )
+        if len(animats) != self.agents:
+            row, col = animats[min(self.agents, len(animats) - 1)]
+            raise ValueError(
+                f"layout: row {row}, column {col}: it has {len(animats)} animats,"
+                f" and the environment {self.agents}"
+            )
+        rivers.grids[worlds] = grid
+        rivers.animats["row"][worlds], rivers.animats["col"][worlds] = np.transpose(animats)
+        width = (grid == Cell.WATER).any(axis=1).sum()
+        facts = (width, width, *np.argwhere(grid == Cell.RESOURCE)[0])
+        rivers.worlds[["width", "last_width", "resource_row", "resource_col"]][worlds] = facts
+
+    def state(self, world: int) -> Array:
+        """A plane for each `Cell`; each animat's row, column, load and presence; the time used."""
+        grid, animats = self.rivers.grids[world], self.rivers.animats[world]
+        planes = grid == np.arange(len(Cell))[:, None, None]
+        places = [animats[key] / max(max(self.shape) - 1, 1) for key in ("row", "col")]
+        each = np.column_stack([*places, animats["carrying"], animats["playing"]])
+        time_used = self.rivers.worlds["steps"][world] / self.rules.step_limit
+        return np.concatenate([planes.ravel(), each.ravel(), [time_used]], dtype=np.float32)
+
+    def text(self, world: int) -> str:
+        animats = self.rivers.animats[world]
+        return format_layout(self.rivers.grids[world], animats[["row", "col"]][animats["playing"]])
+
+    def landscape(self, world: int) -> Array:
+        """The landscape to draw: here, what the shunting model would give the first animat."""
+        grid, animat = self.rivers.grids[world], self.rivers.animats[world, 0]
+        iota = np.zeros(grid.size, np.float32)
+        paint_iota(grid, DEFAULT_TABLE[len(Cell) * animat["carrying"]], iota)
+        return shunt(iota.reshape(grid.shape))
+
+    def picture(self, world: int, overview: bool = False) -> Array:
+        from envs.river.drawing import draw
+
+        return draw(self.rivers, world, self.landscape(world))

@@ -1,0 +1,80 @@
+"""An episode as a ladder of worlds: what all three river ids do around a move."""
+
+from typing import NamedTuple
+
+from envs.simulation import Outcome, begin_episode, end_step
+from riverworld.compiled import Array, helper, kernel
+from riverworld.generation import begin_world, generate
+from riverworld.state import Failure, Rivers, Rules
+
+
+class Report(NamedTuple):
+    """The arrays behind `info`. The first five describe the world that the last step was in."""
+
+    solved: Array  # (worlds,) bool: every animat that began it arrived
+    steps: Array  # (worlds,) int32
+    width: Array  # (worlds,) int32
+    failure: Array  # (worlds,) int32 Failure
+    died: Array  # (worlds,) bool: that failure was water or a trap
+    position: Array  # (worlds, animats, 2) float32 row, col
+    speed: Array  # (worlds, animats) float32 moves in the last step
+    carrying: Array  # (worlds, animats) bool
+
+
+@kernel
+def start(
+    rules: Rules, rivers: Rivers, report: Report, out: Outcome,
+    worlds: Array, seeds: Array, laid_out: bool,
+) -> None:  # fmt: skip
+    """Begin episodes, in fresh worlds or in the single world that is `laid_out` already."""
+    for i in range(len(worlds)):
+        index = worlds[i]
+        world, animats = rivers.worlds[index], rivers.animats[index]
+        world.stream = seeds[i]
+        for animat in range(len(animats)):
+            animats[animat].failed, report.speed[index, animat] = False, 0
+        if laid_out:
+            begin_world(world, animats)
+        else:
+            world.width, world.last_width = rules.first_width, rules.last_width
+            generate(rules, world, rivers.grids[index], animats)
+        begin_episode(out, index)
+        _report_world(rivers, report, index, False)
+        _report_animats(rivers, report, index)
+
+
+@helper
+def conclude(
+    rules: Rules, rivers: Rivers, report: Report, out: Outcome, index: int, max_steps: int
+) -> None:
+    """End a step. Once nobody is left playing, those who arrived go on to a wider river."""
+    world, animats = rivers.worlds[index], rivers.animats[index]
+    playing, arrived = False, False
+    for i in range(len(animats)):
+        playing |= animats[i].playing
+        arrived |= animats[i].arrived
+    _report_world(rivers, report, index, not playing and world.failure == Failure.NONE)
+    more = world.width < world.last_width
+    for i in range(len(animats)):
+        out.active[index, i] = animats[i].playing or (animats[i].arrived and more)
+    if arrived and more and not playing:
+        world.width += 1
+        generate(rules, world, rivers.grids[index], animats)
+    _report_animats(rivers, report, index)
+    end_step(out, index, max_steps)
+
+
+@helper
+def _report_world(rivers: Rivers, report: Report, index: int, solved: bool) -> None:
+    world = rivers.worlds[index]
+    report.solved[index], report.failure[index] = solved, world.failure
+    report.steps[index], report.width[index] = world.steps, world.width
+    report.died[index] = world.failure == Failure.DROWNED or world.failure == Failure.TRAPPED
+
+
+@helper
+def _report_animats(rivers: Rivers, report: Report, index: int) -> None:
+    for i in range(rivers.animats.shape[1]):
+        animat = rivers.animats[index, i]
+        report.position[index, i, 0], report.position[index, i, 1] = animat.row, animat.col
+        report.carrying[index, i] = animat.carrying

@@ -1,0 +1,175 @@
+"""`RiverCrossing`: the agents choose every move."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.checking import checked
+from envs.river.arguments import MovingArguments
+from envs.river.crossing import Crossing
+from envs.river.episode import Report, conclude
+from envs.simulation import Outcome, begin_step
+from riverworld.chance import below
+from riverworld.compiled import Array, helper, kernel
+from riverworld.generation import is_taken
+from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, meet_fate
+from riverworld.state import MOVES, Animat, Cell, Rivers, Rules, World
+
+PLANES = 6  # resource, stones, water, traps, other animats, and itself or what is off the grid
+OTHERS_PLANE, LAST_PLANE = 4, 5
+SCALARS = 5  # row, column, carrying, and the rows and columns to the resource
+# The dense reward's extras: for a row or column nearer the resource, a stone picked up while the
+# bridge is short, and a stone that makes it longer.
+NEARER_PAY, STONE_PAY, BRIDGE_PAY = 0.02, 0.1, 0.2
+_KEYS = dict(zip("qweadzxc", range(8), strict=True)) | {"up": 1, "left": 3, "right": 4, "down": 6}
+
+
+class Options(NamedTuple):
+    view_radius: int  # 0 for the whole grid
+    dense_reward: bool
+    step_cost: float
+
+
+class Moving(Crossing):
+    """Animats carry stones to bridge a river and reach the resource.
+
+    Observations: six flat 0/1 planes of the grid or of a window (`PLANES`), then `SCALARS`.
+    Actions: 0 to 7 move in reading order; 8 to 15 also handle a stone on arrival.
+    Rewards: 1 for reaching the resource, less `step_cost` a step.
+    Start: the last row, empty-handed.
+    End: water, a trap, the step limit, or the last river's resource.
+    Arguments: `envs.river.arguments`.
+    """
+
+    keys_help = "Arrows or Q W E, A D, Z X C move. Stones are handled unless Shift is held."
+
+    def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
+        chosen = checked(arguments, MovingArguments, task)
+        self._options = Options(chosen.view_radius or 0, chosen.reward == "dense", chosen.step_cost)
+        super().__init__(task, worlds, chosen, chosen.animats)
+        self.policy_args = {"view_radius": chosen.view_radius, "size": chosen.size}
+        self._order = np.zeros(chosen.animats, np.int64)
+
+    def _spaces(self) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
+        radius = self._options.view_radius
+        rows, cols = (2 * radius + 1,) * 2 if radius else self.shape
+        low = np.zeros(PLANES * rows * cols + SCALARS, np.float32)
+        low[-2:] = -1
+        return spaces.Box(low, np.ones_like(low)), spaces.Discrete(2 * len(MOVES))
+
+    def _as_array(self, actions: Any) -> Array:
+        array = super()._as_array(actions)
+        if np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():
+            raise ValueError(f"an action must be {self._action_rule}, got {actions!r:.80}")
+        return array
+
+    def _first_look(self, worlds: Array) -> None:
+        _look_in(self._options, self.rivers, self.out, worlds)
+
+    def _advance(self, actions: Array) -> None:
+        _advance(
+            self.rules, self._options, self.rivers, self.report, self.out,
+            actions, self._order, self.max_steps,
+        )  # fmt: skip
+
+    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+        handles = not any("shift" in key for key in held)
+        return next((_KEYS[key] + len(MOVES) * handles for key in pressed if key in _KEYS), None)
+
+
+@kernel
+def _advance(
+    rules: Rules, options: Options, rivers: Rivers, report: Report, out: Outcome,
+    actions: Array, order: Array, max_steps: int,
+) -> None:  # fmt: skip
+    for index in range(len(rivers.worlds)):
+        if not begin_step(out, index):
+            continue
+        world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
+        world.steps += 1
+        _draw_turns(world, order)
+        for turn in range(len(order)):
+            i = order[turn]
+            animat, row, col = animats[i], animats[i].row, animats[i].col
+            if animat.playing:
+                before = _progress(world, grid, animat) if options.dense_reward else 0.0
+                _move(world, grid, animats, animat, int(actions[index, i, 0]))
+                after = _progress(world, grid, animat) if options.dense_reward else 0.0
+                check_time(rules, world, animat)
+                out.rewards[index, i] = animat.arrived - options.step_cost + after - before
+            report.speed[index, i] = animat.row != row or animat.col != col
+        conclude(rules, rivers, report, out, index, max_steps)
+        _look(options, rivers, out, index)
+
+
+@helper
+def _draw_turns(world: World, order: Array) -> None:
+    """Animats move one at a time, in an order that is shuffled afresh at each step."""
+    order[0] = 0
+    for i in range(1, len(order)):
+        j = below(world, i + 1)
+        order[i] = order[j]
+        order[j] = i
+
+
+@helper
+def _move(world: World, grid: Array, animats: Array, animat: Animat, action: int) -> None:
+    """The grid's edge or another animat blocks a move, and the animat arrives where it stood."""
+    down, right = MOVES[action % len(MOVES)]
+    row, col = animat.row + down, animat.col + right
+    if 0 <= row < grid.shape[0] and 0 <= col < grid.shape[1] and not is_taken(animats, row, col):
+        animat.row, animat.col = row, col
+    if action >= len(MOVES):
+        handle_stone(grid, animat, PUT_DOWN if animat.carrying else PICK_UP)
+    meet_fate(world, grid, animat)
+
+
+@helper
+def _progress(world: World, grid: Array, animat: Animat) -> float:
+    """The potential whose change the dense reward adds."""
+    unbridged = 0
+    for row in range(grid.shape[0]):
+        water = 0
+        for col in range(grid.shape[1]):
+            water += grid[row, col] == Cell.WATER
+        unbridged += water == grid.shape[1]
+    away = max(abs(animat.row - world.resource_row), abs(animat.col - world.resource_col))
+    useful_load = animat.carrying and unbridged > 0
+    return STONE_PAY * useful_load - BRIDGE_PAY * unbridged - NEARER_PAY * away
+
+
+@kernel
+def _look_in(options: Options, rivers: Rivers, out: Outcome, worlds: Array) -> None:
+    for i in range(len(worlds)):
+        _look(options, rivers, out, worlds[i])
+
+
+@helper
+def _look(options: Options, rivers: Rivers, out: Outcome, index: int) -> None:
+    world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
+    (rows, cols), radius = grid.shape, options.view_radius
+    tall, side = (2 * radius + 1, 2 * radius + 1) if radius else (rows, cols)
+    area = tall * side
+    for i in range(len(animats)):
+        me, seen = animats[i], out.observations[index, i]
+        top, left = (me.row - radius, me.col - radius) if radius else (0, 0)
+        for k in range(len(seen)):
+            seen[k] = 0
+        for row in range(tall):
+            for col in range(side):
+                if not (0 <= top + row < rows and 0 <= left + col < cols):
+                    seen[LAST_PLANE * area + row * side + col] = 1
+                elif grid[top + row, left + col] != Cell.GRASS:
+                    seen[(grid[top + row, left + col] - 1) * area + row * side + col] = 1
+        for j in range(len(animats)):
+            row, col = animats[j].row - top, animats[j].col - left
+            if j != i and animats[j].playing and 0 <= row < tall and 0 <= col < side:
+                seen[OTHERS_PLANE * area + row * side + col] = 1
+        if not radius:
+            seen[LAST_PLANE * area + me.row * side + me.col] = 1
+        scalars, scale = seen[PLANES * area :], 1 / (max(rows, cols) - 1)
+        scalars[0], scalars[1], scalars[2] = me.row * scale, me.col * scale, me.carrying
+        scalars[3] = (world.resource_row - me.row) * scale
+        scalars[4] = (world.resource_col - me.col) * scale

@@ -1,0 +1,199 @@
+"""What a task provides so that the three views can publish it: a batch of worlds, in arrays."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from riverworld.chance import scramble
+from riverworld.compiled import Array, helper, kernel
+
+MAX_AGENTS_IN_BATCH = 2_000_000
+_NEXT_EPISODE = np.uint64(0xD1B54A32D192ED03)  # any odd word; keeps seed 0 from mapping to itself
+
+
+class Outcome(NamedTuple):
+    """What the last reset or step left. Kernels write it in place and the views copy it."""
+
+    observations: Array  # (worlds, agents, values) float32
+    rewards: Array  # (worlds, agents)
+    active: Array  # (worlds, agents) bool: no rule has ended this agent's episode
+    team_rewards: Array  # (worlds,)
+    terminated: Array  # (worlds,) bool: no agent is active
+    truncated: Array  # (worlds,) bool: time ran out with an agent still active
+    steps: Array  # (worlds,) steps taken in this episode
+
+
+@helper
+def begin_episode(out: Outcome, world: int) -> None:
+    for agent in range(out.active.shape[1]):
+        out.active[world, agent] = True
+        out.rewards[world, agent] = 0.0
+    out.team_rewards[world] = 0.0
+    out.terminated[world] = out.truncated[world] = False
+    out.steps[world] = 0
+
+
+@helper
+def is_running(out: Outcome, world: int) -> bool:
+    return not (out.terminated[world] or out.truncated[world])
+
+
+@helper
+def begin_step(out: Outcome, world: int) -> bool:
+    """Clear the last step's rewards, and say whether this world steps or stays frozen."""
+    out.team_rewards[world] = 0.0
+    if not is_running(out, world):
+        return False
+    for agent in range(out.active.shape[1]):
+        out.rewards[world, agent] = 0.0
+    return True
+
+
+@helper
+def end_step(out: Outcome, world: int, max_steps: int) -> None:
+    """Pay the team the mean over all its agents, departed ones too, and see if it is done."""
+    agents = out.active.shape[1]
+    total, anyone = 0.0, False
+    for agent in range(agents):
+        total += out.rewards[world, agent]
+        anyone |= out.active[world, agent]
+    out.steps[world] += 1
+    out.team_rewards[world] = total / agents
+    out.terminated[world] = not anyone
+    out.truncated[world] = anyone and out.steps[world] >= max_steps
+
+
+@kernel
+def _first_outside(
+    actions: Array, low: Any, high: Any, active: Array, terminated: Array, truncated: Array
+) -> int:
+    """Find a world in which an acting agent's action is NaN or out of range; -1 for none."""
+    for world in range(actions.shape[0]):
+        if terminated[world] or truncated[world]:
+            continue
+        for agent in range(actions.shape[1]):
+            inside = True
+            for i in range(actions.shape[2]):
+                inside &= (actions[world, agent, i] >= low) & (actions[world, agent, i] <= high)
+            if active[world, agent] and not inside:
+                return world
+    return -1
+
+
+class Simulation(ABC):
+    """A batch of independent worlds. A finished world stays frozen until it is reset."""
+
+    agent_name: ClassVar[str]
+    render_modes: ClassVar[list[str]] = ["human", "rgb_array"]
+    render_fps: ClassVar[int] = 10
+    rules_version: ClassVar[int] = 1
+    keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
+
+    state_space: spaces.Box
+    policy_args: dict[str, Any]
+    agent_info: dict[str, Array]  # each (worlds, agents, ...), written in place
+    world_info: dict[str, Array]  # each (worlds,), written in place
+
+    def __init__(
+        self,
+        worlds: int,
+        agents: int,
+        observation_space: spaces.Box,
+        action_space: spaces.Box | spaces.Discrete[np.int64],
+        max_steps: int,
+    ) -> None:
+        if not 1 <= worlds * agents <= MAX_AGENTS_IN_BATCH:
+            raise ValueError(
+                f"num_envs: a batch holds 1 to {MAX_AGENTS_IN_BATCH:,} agents,"
+                f" not {worlds} worlds of {agents}"
+            )
+        self.worlds, self.agents, self.max_steps = worlds, agents, max_steps
+        self.observation_space, self.action_space = observation_space, action_space
+        self.out = Outcome(
+            observations=np.zeros((worlds, agents, observation_space.low.size), np.float32),
+            rewards=np.zeros((worlds, agents)),
+            active=np.zeros((worlds, agents), bool),
+            team_rewards=np.zeros(worlds),
+            terminated=np.ones(worlds, bool),
+            truncated=np.zeros(worlds, bool),
+            steps=np.zeros(worlds, np.int64),
+        )
+        self.started = False
+        self._seeds = scramble(np.arange(worlds, dtype=np.uint64) + np.uint64(secrets.randbits(63)))
+        self._action_type: type = np.float32
+        self._action_range: tuple[Any, Any] = (np.float32(-np.inf), np.float32(np.inf))
+        self._action_rule = "free of NaN"
+        if isinstance(action_space, spaces.Discrete):
+            self._action_range = (np.float32(0), np.float32(action_space.n - 1))
+            self._action_rule = f"a whole number from 0 to {action_space.n - 1}"
+
+    def reset(
+        self,
+        worlds: Array,
+        seeds: Sequence[int | None] | Array | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Start new episodes in `worlds`. Without a seed, one follows from the world's last."""
+        chosen = scramble(self._seeds[worlds] + _NEXT_EPISODE)
+        if seeds is not None:
+            given = np.asarray(seeds)
+            seeded = np.not_equal(given, np.array(None)) if given.dtype == object else slice(None)
+            given = np.array(given[seeded].tolist()) if given.dtype == object else given
+            if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
+                raise ValueError("a seed must be a whole number from 0 to 2**63 - 1")
+            chosen[seeded] = given
+        self._start(worlds, chosen, options or {})
+        self._seeds[worlds] = chosen
+        self.started = True
+
+    def step(self, actions: Any, shape: tuple[int, ...]) -> None:
+        """Advance every running world. `shape` is the shape that the caller's view promises."""
+        if not self.started:
+            raise ResetNeeded("call reset() before step()")
+        array = self._as_array(actions)
+        if array.shape != shape:
+            raise ValueError(f"expected actions of shape {shape}, got {array.shape}")
+        array = array.reshape(self.worlds, self.agents, -1)
+        out, (low, high) = self.out, self._action_range
+        world = _first_outside(array, low, high, out.active, out.terminated, out.truncated)
+        if world >= 0:
+            where = f" in world {world}" if self.worlds > 1 else ""
+            got = np.array2string(array[world].ravel(), threshold=12)
+            raise ValueError(f"an action must be {self._action_rule}, got {got}{where}")
+        self._advance(array)
+
+    def _as_array(self, actions: Any) -> Array:
+        try:
+            array: Array = np.asarray(actions, self._action_type, order="C")
+        except (TypeError, ValueError):
+            raise ValueError(f"actions must be an array of numbers, got {actions!r:.80}") from None
+        return array if array.flags.writeable else array.copy()  # read-only would compile anew
+
+    @abstractmethod
+    def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
+        """Lay out each of `worlds` from its uint64 seed, and write its first observations."""
+
+    @abstractmethod
+    def _advance(self, actions: Array) -> None:
+        """Step with checked actions of shape (worlds, agents, values)."""
+
+    @abstractmethod
+    def state(self, world: int) -> Array:
+        """Describe a whole world, as a member of `state_space`."""
+
+    @abstractmethod
+    def picture(self, world: int, overview: bool = False) -> Array:
+        """Draw a world as RGB; an `overview` shows all of it rather than following the agents."""
+
+    def text(self, world: int) -> str:
+        """Draw a world as text, if `render_modes` has "ansi"."""
+        raise NotImplementedError
+
+    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+        """Give one agent's action for the keyboard's state, or None to wait for a key."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The three standard APIs over any `Simulation`."""

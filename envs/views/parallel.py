@@ -1,0 +1,133 @@
+"""The PettingZoo views: one world, with each agent on its own."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec
+
+from envs.catalogue import simulate
+from envs.checking import suggestion
+from envs.views.display import Display, describe
+from riverworld.compiled import Array
+
+PerAgent = dict[str, Any]
+
+
+class AgentsEnv(ParallelEnv):
+    """An agent that leaves is in all five results once more, and its later actions are ignored."""
+
+    def __init__(
+        self,
+        task: str,
+        render_mode: str | None = None,
+        max_cycles: int | None = None,
+        **arguments: Any,
+    ) -> None:
+        self.simulation = simulation = simulate(task, 1, arguments, max_cycles)
+        self.metadata = describe(task, simulation) | {"is_parallelizable": True}
+        self.render_mode = render_mode
+        self._index = {f"{simulation.agent_name}_{i}": i for i in range(simulation.agents)}
+        self.possible_agents = list(self._index)
+        self.agents: list[str] = []
+        self.observation_spaces = self._one_each(simulation.observation_space)
+        self.action_spaces = self._one_each(simulation.action_space)
+        self.state_space = simulation.state_space
+        self._shapes: Any = simulation.observation_space.shape, simulation.action_space.shape
+        self._idle = np.zeros(self._shapes[1], np.float32)
+        self._display = Display(task, simulation, render_mode)
+
+    def _one_each(self, space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
+        return {agent: copy.deepcopy(space) for agent in self._index}
+
+    @property
+    def max_cycles(self) -> int:
+        return self.simulation.max_steps
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.simulation.max_steps = self.metadata["max_steps"] = int(steps)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[PerAgent, PerAgent]:
+        self.simulation.reset(np.zeros(1, np.int64), None if seed is None else [seed], options)
+        self.agents = list(self._index)
+        return self._observe()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
+        simulation, out = self.simulation, self.simulation.out
+        if simulation.started and not self.agents:
+            return {}, {}, {}, {}, {}
+        simulation.step(self._in_order(actions), (simulation.agents, *self._shapes[1]))
+        observations, infos = self._observe()
+        paid, active, late = out.rewards.tolist()[0], out.active.tolist()[0], out.truncated.item()
+        rewards, terminations, truncations, staying = {}, {}, {}, []
+        for agent in self.agents:
+            i = self._index[agent]
+            rewards[agent], terminations[agent] = paid[i], not active[i]
+            truncations[agent] = late and active[i]
+            if active[i] and not late:
+                staying.append(agent)
+        self.agents = staying
+        return observations, rewards, terminations, truncations, infos
+
+    def _in_order(self, actions: Mapping[str, Any]) -> list[Any]:
+        for agent in actions:
+            if agent not in self._index:
+                raise ValueError(f"unknown agent {agent!r}; {suggestion(str(agent), self._index)}")
+        ordered = [self._idle] * len(self._index)
+        for agent in self.agents:
+            if agent not in actions:
+                raise ValueError(f"no action for {agent}, which is still active")
+            action = ordered[self._index[agent]] = actions[agent]
+            if np.shape(action) != self._shapes[1]:
+                raise ValueError(
+                    f"expected an action of shape {self._shapes[1]} for {agent},"
+                    f" got {np.shape(action)}"
+                )
+        return ordered
+
+    def _observe(self) -> tuple[PerAgent, PerAgent]:
+        simulation = self.simulation
+        seen = simulation.out.observations.reshape(-1, *self._shapes[0]).copy()
+        shared = {key: values.item() for key, values in simulation.world_info.items()}
+        columns = [
+            (key, values.tolist()[0] if values.ndim == 2 else values[0].copy())
+            for key, values in simulation.agent_info.items()
+        ]
+        observations, infos = {}, {}
+        for agent in self.agents:
+            i = self._index[agent]
+            observations[agent] = seen[i]
+            info = infos[agent] = shared.copy()
+            for key, values in columns:
+                info[key] = values[i]
+        if self.render_mode == "human":
+            self.render()
+        return observations, infos
+
+    def state(self) -> Array:
+        return self.simulation.state(0)
+
+    def render(self) -> Array | str | None:
+        return self._display.render()
+
+    def close(self) -> None:
+        self._display.close()
+
+
+def turn_taking_env(**arguments: Any) -> Any:
+    """The AEC form: agents name their actions in turn, and the world steps after the last."""
+    return parallel_to_aec(AgentsEnv(**arguments))

@@ -1,0 +1,60 @@
+"""How the simulations are compiled: two decorators, and typed records for their state."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so reference counting (`_nrt`) would only slow each helper's call.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Let kernels inline a function. From Python it still runs, uncompiled."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def records(kind: type, *shape: int) -> Array:
+    """Make a zeroed array of records with the fields that the class `kind` annotates.
+
+    A field is a scalar type, or `Annotated[Array, scalar type, length]`.
+    """
+    if kind not in _DTYPES:
+        fields = [
+            (name, *get_args(hint)[1:]) if get_origin(hint) is Annotated else (name, hint)
+            for name, hint in get_type_hints(kind, include_extras=True).items()
+        ]
+        _DTYPES[kind] = np.dtype(fields, align=True)
+    return np.zeros(shape, _DTYPES[kind])
+
+
+_DTYPES: dict[type, np.dtype[Any]] = {}
+
+
+class _FirstCompileNotice(event.Listener):
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.told and module.startswith(("envs.", "riverworld.")):
+            self.told = True
+            print("Compiling the simulation; later starts use the cache.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompileNotice())

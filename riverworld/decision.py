@@ -1,0 +1,74 @@
+"""The decision network (paper 2.1.2): whether to handle a stone, and what is desirable.
+
+Its six inputs are one for each `Cell` that the animat may stand on, then whether it carries a
+stone. Its five outputs are pick up (+) or put down (-), then the iota of the resource, stones,
+water and traps. So any such network is a 10 x 5 table, with row `5 * carrying + cell`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from riverworld.compiled import Array, helper
+from riverworld.state import Animat, Cell
+
+KINDS = len(Cell)
+THRESHOLD = np.float32(0.3)
+DEFAULT_TABLE = np.array([[1, 1, 1, -1, -1]] * KINDS + [[-1, 1, -1, 0, -1]] * KINDS, np.float32)
+DEFAULT_TABLE.flags.writeable = False
+
+
+@dataclass(frozen=True)
+class DecisionNetwork:
+    """The paper's 6-4-5 tanh network. It is a policy for `RiverCrossing-Decision`."""
+
+    hidden_weights: Array  # (4, 6)
+    output_weights: Array  # (5, 4)
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.asarray(np.tanh(self.output_weights @ np.tanh(self.hidden_weights @ inputs)))
+
+
+def decision_table(policy: Callable[[Array], ArrayLike]) -> list[list[int]]:
+    """Ask a policy all ten questions, and give its table of -1, 0 and 1."""
+    questions = np.zeros((2 * KINDS, KINDS + 1), np.float32)
+    for row, inputs in enumerate(questions):
+        pose_question(row, inputs)
+    return [[cut(x) for x in np.asarray(policy(inputs), np.float32)] for inputs in questions]
+
+
+@helper
+def situation(grid: Array, animat: Animat) -> int:
+    """The row of the table that applies to an animat."""
+    return KINDS * animat.carrying + int(grid[animat.row, animat.col])
+
+
+@helper
+def pose_question(row: int, inputs: Array) -> None:
+    for cell in range(KINDS):
+        inputs[cell] = cell == row % KINDS
+    inputs[KINDS] = row // KINDS
+
+
+@helper
+def cut(output: float) -> int:
+    return int(output > THRESHOLD) - int(output < -THRESHOLD)
+
+
+@helper
+def paint_iota(grid: Array, outputs: Array, iota: Array) -> bool:
+    """Write each square's desirability into a flat map, and say whether the map changed."""
+    resource, stone = np.float32(cut(outputs[1])), np.float32(cut(outputs[2]))
+    water, trap = np.float32(cut(outputs[3])), np.float32(cut(outputs[4]))
+    changes = np.int32(0)
+    for i in range(grid.size):
+        cell = grid.flat[i]
+        value = resource if cell == Cell.RESOURCE else np.float32(0)
+        value = stone if cell == Cell.STONE else value
+        value = water if cell == Cell.WATER else value
+        value = trap if cell == Cell.TRAP else value
+        changes |= np.int32(iota[i] != value)
+        iota[i] = value
+    return bool(changes)
