@@ -1,0 +1,21 @@
+"""Genomes as batched networks: directly, or as CPPNs that paint a substrate. See docs/trainers.md."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from hyperneat.substrate import Substrate, grid, line
+
+if TYPE_CHECKING:
+    from hyperneat.batch import NetworkBatch
+    from hyperneat.network import Network
+    from hyperneat.painted import PaintedBatch
+
+__all__ = ["Network", "NetworkBatch", "PaintedBatch", "Substrate", "grid", "line"]
+
+
+def __getattr__(name: str) -> Any:
+    """The compiled classes load on first use: settings need `Substrate` without Numba's delay."""
+    module = {"Network": "network", "NetworkBatch": "batch", "PaintedBatch": "painted"}.get(name)
+    if module is None:
+        raise AttributeError(f"module 'hyperneat' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"hyperneat.{module}"), name)

@@ -1,0 +1,127 @@
+"""Run the substrates that many CPPNs have painted."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from hyperneat.compiled import Array, kernel
+from hyperneat.elementary import tanh
+from hyperneat.flat import flatten
+from hyperneat.network import Network
+from hyperneat.painting import F, Finish, Queries, build_queries, paint
+from hyperneat.substrate import Substrate
+
+Shape = tuple[int, ...]
+_LINE_BYTES = 64
+
+
+class PaintedBatch:
+    """Like `NetworkBatch`, but each network is a CPPN and its substrate drives the rows.
+
+    Equal CPPNs are painted once.
+    """
+
+    def __init__(
+        self,
+        cppns: Sequence[Network],
+        substrate: Substrate,
+        input_shape: Shape,
+        output_shape: Shape,
+        copies: int = 1,
+    ) -> None:
+        distinct = {cppn: i for i, cppn in enumerate(dict.fromkeys(cppns))}
+        for cppn in distinct:
+            _check(cppn, substrate)
+        self._substrate = substrate
+        self._owners = np.repeat([distinct[cppn] for cppn in cppns], copies)
+        flat, slots = flatten(list(distinct))
+        finish = Finish(*(float(getattr(substrate, name)) for name in Finish._fields))
+        self._layers = []
+        for depth, queries in enumerate(_queries(substrate, input_shape, output_shape)):
+            sources, targets = len(queries.by_source), queries.by_target.shape[1]
+            weights, scales = (
+                _aligned(len(distinct), sources, targets),
+                _aligned(len(distinct), targets),
+            )
+            room = _aligned(2, slots, targets)
+            paint(flat, queries, finish, substrate.cppn_inputs + depth, room, weights, scales)
+            outputs = _aligned(len(self._owners), targets)
+            outputs[:] = 0
+            self._layers.append((weights, scales, outputs))
+        self._input_size = self._layers[0][0].shape[1] - (substrate.bias_at is not None)
+
+    def weights(self, row: int = 0, depth: int = 0) -> Array:
+        """The (sources, targets) weights out of layer `depth`; any bias node is the last source."""
+        weights, scales, _ = self._layers[depth]
+        return np.asarray(weights[self._owners[row]] * scales[self._owners[row]])
+
+    def __call__(self, inputs: Array, acting: Array) -> Array:
+        """Map (rows, values) float32 inputs to outputs, which the next call overwrites."""
+        expected, substrate = (len(self._owners), self._input_size), self._substrate
+        if inputs.shape != expected or len(acting) != expected[0]:
+            raise ValueError(f"expected inputs of shape {expected}, got {inputs.shape}")
+        signals = inputs
+        for depth, (weights, scales, outputs) in enumerate(self._layers, 1):
+            last = depth == len(self._layers)
+            _feed(
+                weights, scales, self._owners, acting, signals, outputs, inputs,
+                substrate.positive_only and depth == 1, substrate.squash or not last,
+                float(substrate.input_gain * last),
+            )  # fmt: skip
+            signals = outputs
+        return signals
+
+
+def _check(cppn: Network, substrate: Substrate) -> None:
+    expected = substrate.cppn_inputs, substrate.cppn_outputs
+    if (cppn.inputs, cppn.outputs) != expected:
+        raise ValueError(f"expected a CPPN with (inputs, outputs) {expected}, got {cppn[:2]}")
+    if cppn.recurrent or any(node.aggregation != "sum" for node in cppn.nodes):
+        raise ValueError("a CPPN must be feed-forward, with sum as its only aggregation")
+
+
+@lru_cache(maxsize=8)
+def _queries(substrate: Substrate, input_shape: Shape, output_shape: Shape) -> list[Queries]:
+    bias = np.reshape(substrate.bias_at or (), (-1, 2))
+    return [
+        build_queries(substrate, np.concatenate([sources, bias]), targets)
+        for sources, targets in pairwise(substrate.layers(input_shape, output_shape))
+    ]
+
+
+def _aligned(*shape: int) -> Array:
+    """An empty float32 array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    spare = np.empty(size + _LINE_BYTES // 4, F)
+    start = -spare.ctypes.data % _LINE_BYTES // 4
+    return spare[start : start + size].reshape(shape)
+
+
+@kernel
+def _feed(
+    weights: Array, scales: Array, owners: Array, acting: Array, signals: Array, outputs: Array,
+    inputs: Array, positive_only: bool, squash: bool, input_gain: float,
+) -> None:  # fmt: skip
+    sources, gain = signals.shape[1], F(input_gain)
+    for row in range(len(owners)):
+        if not acting[row]:
+            continue
+        matrix, scale, out = weights[owners[row]], scales[owners[row]], outputs[row]
+        for i in range(len(out)):
+            out[i] = 0
+        for source in range(len(matrix)):
+            signal = signals[row, source] if source < sources else F(1)
+            if signal > 0 or (signal < 0 and not positive_only):  # most of a map is 0
+                for i in range(len(out)):
+                    out[i] += signal * matrix[source, i]
+        if squash:
+            for i in range(len(out)):
+                out[i] = tanh(out[i] * scale[i] * F(0.5))
+        else:
+            for i in range(len(out)):
+                out[i] *= scale[i]
+        if gain:
+            for i in range(len(out)):
+                out[i] += gain * inputs[row, i]

@@ -1,0 +1,107 @@
+"""A substrate: layers of coordinates, and how a CPPN's output becomes their weights."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+MAX_WEIGHTS = 100_000_000
+
+Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Size = Annotated[float, Meta(ge=0, le=1e6)]
+Point = Annotated[tuple[Number, ...], Meta(min_length=2, max_length=2)]
+Layer = Annotated[tuple[Point, ...], Meta(min_length=1)]
+
+
+def grid(rows: int, cols: int) -> Array:
+    """Coordinates (x, y) in [-1, 1] for a grid, in reading order; y grows with the row."""
+    return np.column_stack([np.tile(_spread(cols), rows), np.repeat(_spread(rows), cols)])
+
+
+def line(count: int, y: float) -> Array:
+    """Coordinates from x = -1 to 1."""
+    return np.column_stack([_spread(count), np.full(count, y)])
+
+
+def _spread(count: int) -> Array:
+    return np.linspace(-1, 1, count) if count > 1 else np.zeros(1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Substrate:
+    """Each layer feeds the next, through weights from its own output of the CPPN.
+
+    The CPPN's inputs are, of those chosen: x1, y1, x2, y2, x1 - x2, y1 - y2, distance, bias.
+    """
+
+    absolute: bool = True
+    """Give the CPPN both nodes' coordinates."""
+    delta: bool = True
+    """Give the CPPN the differences between the coordinates."""
+    distance: bool = False
+    """Give the CPPN the distance between the nodes."""
+    cppn_bias: Number = 1.0
+    """The CPPN's constant input."""
+    weight_scale: Size = 3.0
+    """The weight for a CPPN output of 1."""
+    dead_zone: Annotated[float, Meta(ge=0, lt=1)] = 0.2
+    """CPPN outputs nearer 0 than this give no weight, and the rest start from 0."""
+    normalise: Size = 0.0
+    """Scale each node's incoming weights to this length; 0 leaves them."""
+    prune: Size = 0.0
+    """After normalising, drop weights under this and normalise again."""
+    squash: bool = True
+    """Pass outputs through tanh(sum / 2), as hidden layers always are."""
+    positive_only: bool = False
+    """Feed only the positive inputs through the weights."""
+    input_gain: Number = 0.0
+    """Add each input, times this, to the output in the same place."""
+    raw_actions: bool = False
+    """Use outputs as actions unchanged, rather than mapping [-1, 1] to the action's bounds."""
+    inputs: Layer | None = None
+    """Coordinates of the inputs; by default a grid or a line, from the observation's shape."""
+    hidden: tuple[Layer, ...] = ()
+    """Coordinates of each hidden layer."""
+    outputs: Layer | None = None
+    """Coordinates of the outputs; by default from the action's shape."""
+    bias_at: Point | None = None
+    """Coordinates of a node that is always 1 and feeds every later layer."""
+
+    @property
+    def cppn_inputs(self) -> int:
+        return 4 * self.absolute + 2 * self.delta + self.distance + 1
+
+    @property
+    def cppn_outputs(self) -> int:
+        return len(self.hidden) + 1
+
+    def layers(self, input_shape: tuple[int, ...], output_shape: tuple[int, ...]) -> list[Array]:
+        """Lay out every layer as (nodes, 2) coordinates, for these shapes of input and output."""
+        first = _lay_out("inputs", self.inputs, input_shape, y=-1)
+        last = _lay_out("outputs", self.outputs, output_shape, y=1)
+        if self.input_gain and len(first) != len(last):
+            raise ValueError(
+                f"input_gain needs as many outputs as inputs, not {len(last)} and {len(first)}"
+            )
+        layers = [first, *map(np.array, self.hidden), last]
+        weights = sum(len(a) * len(b) for a, b in pairwise(layers))
+        if weights > MAX_WEIGHTS:
+            raise ValueError(f"a substrate holds at most {MAX_WEIGHTS:,} weights, not {weights:,}")
+        return layers
+
+
+def _lay_out(name: str, given: Layer | None, shape: tuple[int, ...], y: float) -> Array:
+    if given is not None:
+        if len(given) != math.prod(shape):
+            raise ValueError(
+                f"substrate.{name}: expected {math.prod(shape)} points, got {len(given)}"
+            )
+        return np.array(given)
+    if len(shape) > 2:
+        raise ValueError(f"substrate.{name}: give coordinates, for the shape {shape} is no plane")
+    return grid(*shape) if len(shape) == 2 else line(math.prod(shape), y)

@@ -1,0 +1,1 @@
+"""How genomes breed: classes that plug into neat-python, and their configuration."""

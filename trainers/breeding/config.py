@@ -1,0 +1,93 @@
+"""Build a `neat.Config` from checked sections."""
+
+import configparser
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import neat
+import numpy as np
+
+from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
+from trainers.breeding.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
+from trainers.breeding.genome import Genome
+from trainers.breeding.sections import Sections
+from trainers.breeding.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
+from trainers.breeding.standard import Reproduction, SpeciesSet, Stagnation
+from trainers.reading import suggestion
+
+SCHEMES = {
+    "neat-python": (Genome, Reproduction, SpeciesSet, Stagnation),
+    "sharpneat": (SharpGenome, SharpReproduction, KMeansSpecies, Stagnation),
+    "gauci": (GauciGenome, GauciReproduction, MovingThresholdSpecies, Stagnation),
+}
+_SECTIONS = ("DefaultGenome", "DefaultReproduction", "DefaultSpeciesSet", "DefaultStagnation")
+MAX_FIRST_LINKS = 20_000_000
+
+
+def build_config(
+    breeding: str, sections: Sections, population: int, inputs: int, outputs: int
+) -> Any:
+    """The result also works with a plain `neat.Population`."""
+    genome = sections["DefaultGenome"] | {"num_inputs": inputs, "num_outputs": outputs}
+    _check(genome, sections, population)
+    classes, parser = SCHEMES[breeding], configparser.ConfigParser(interpolation=None)
+    parser["NEAT"] = {k: v for k, v in sections["NEAT"].items() if k != "seed"}
+    parser["NEAT"]["pop_size"] = str(population)
+    for kind, name in zip(classes, _SECTIONS, strict=True):  # it finds a section by class name
+        parser[kind.__name__] = genome if name == "DefaultGenome" else sections[name]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "neat.ini")
+        with path.open("w") as file:
+            parser.write(file)
+        try:
+            config = neat.Config(*classes, str(path))
+        except (RuntimeError, ValueError) as error:
+            raise ValueError(f"neat-python config: {error}") from None
+    for name in ACTIVATIONS.keys() - config.genome_config.activation_defs.functions.keys():
+        config.genome_config.add_activation(name, _as_function(name))
+    return config
+
+
+def _as_function(name: str) -> Callable[[float], float]:
+    """One of our activations for neat-python's own networks, which a reporter may build."""
+
+    def function(z: float) -> float:
+        row = np.array([ACTIVATIONS[name].gain * z])
+        activate(ACTIVATIONS[name], row)
+        return float(row[0])
+
+    return function
+
+
+def _check(genome: dict[str, Any], sections: Sections, population: int) -> None:
+    """Catch what neat-python would meet only mid-run, or report with a bare assertion."""
+    choices = {
+        "activation_options": list(ACTIVATIONS),
+        "aggregation_options": list(AGGREGATIONS),
+        "activation_default": [*ACTIVATIONS, "random"],
+        "aggregation_default": [*AGGREGATIONS, "random"],
+        "initial_connection": neat.genome.DefaultGenomeConfig.allowed_connectivity,
+        "species_fitness_func": list(neat.math_util.stat_functions),
+    } | {key: ["gaussian", "normal", "uniform"] for key in genome if key.endswith("_init_type")}
+    for key, known in choices.items():
+        words = (genome | sections["DefaultStagnation"])[key].split() or [""]
+        for word in words[:1] if words[0].startswith("partial") else words:
+            if word not in known:
+                raise ValueError(f"{key}: unknown value {word!r}; {suggestion(word, known)}")
+    for name in ("weight", "bias", "response", "time_constant"):
+        if genome[f"{name}_min_value"] > genome[f"{name}_max_value"]:
+            raise ValueError(f"{name}_min_value is over {name}_max_value")
+    for kind in ("activation", "aggregation"):  # a file may well change only the default
+        if genome[f"{kind}_default"] not in (*genome[f"{kind}_options"].split(), "random"):
+            genome[f"{kind}_options"] += " " + genome[f"{kind}_default"]
+    for key in ("elitism", "min_species_size"):
+        if sections["DefaultReproduction"].get(key, 0) > population:
+            raise ValueError(f"{key} is over the population of {population}")
+    hidden, inputs, outputs = (genome[f"num_{name}"] for name in ("hidden", "inputs", "outputs"))
+    if population * (inputs + hidden) * (outputs + hidden) > MAX_FIRST_LINKS:
+        raise ValueError(
+            f"{population} networks of {inputs} inputs, {hidden} hidden nodes and {outputs} outputs"
+            f" could start with over {MAX_FIRST_LINKS:,} connections; use fewer, or HyperNEAT"
+        )

@@ -1,0 +1,114 @@
+"""neat-python's genome and genes, with the same rules and quicker copying, crossover and mutation."""
+
+from itertools import count
+from random import gauss, random
+from typing import Any, Self
+
+import neat
+from neat.genes import DefaultConnectionGene, DefaultNodeGene
+from neat.genome import DefaultGenomeConfig
+
+Key = tuple[int, int]
+DISABLED_IN_CHILD = 0.75  # if either parent has the gene disabled
+
+
+class Link(DefaultConnectionGene):
+    weight: float
+    enabled: bool
+    born = 0  # the generation; only Gauci's rules read it
+
+    @classmethod
+    def of(
+        cls, key: Key, innovation: int, weight: float, enabled: bool = True, born: int = 0
+    ) -> Self:
+        link = object.__new__(cls)
+        link.key, link.innovation, link.born = key, innovation, born
+        link.weight, link.enabled = weight, enabled
+        return link
+
+    def copy(self) -> Self:
+        return self.of(self.key, self.innovation, self.weight, self.enabled, self.born)
+
+    def mutate(self, config: Any) -> None:
+        chance = random() - config.weight_mutate_rate
+        if chance < 0:
+            self.nudge(gauss(0.0, config.weight_mutate_power), config)
+        elif chance < config.weight_replace_rate:
+            self.weight = self._gene_attributes[0].init_value(config)
+        if config.enabled_mutates:
+            self.enabled = self._gene_attributes[1].mutate_value(self.enabled, config)
+
+    def nudge(self, change: float, config: Any) -> None:
+        weight = self.weight + change
+        if not config.weight_min_value <= weight <= config.weight_max_value:
+            weight = min(max(weight, config.weight_min_value), config.weight_max_value)
+        self.weight = weight
+
+
+class Node(DefaultNodeGene):
+    position = 1.0  # between the inputs at 0 and the outputs at 1; only Gauci's rules read it
+
+    def copy(self) -> Self:
+        node = object.__new__(type(self))
+        node.__dict__ = self.__dict__.copy()
+        return node
+
+    def crossover(self, other: Self) -> Self:
+        node = self.copy()
+        for name, value in other.__dict__.items():
+            if value != getattr(self, name) and random() < 0.5:
+                setattr(node, name, value)
+        return node
+
+    def mutate(self, config: Any) -> None:
+        for attribute in config.mutable_node_attributes:
+            name = attribute.name
+            setattr(self, name, attribute.mutate_value(getattr(self, name), config))
+
+
+class Genome(neat.DefaultGenome):
+    connections: dict[Key, Link]
+    nodes: dict[int, Node]
+
+    @classmethod
+    def parse_config(cls, values: dict[str, Any]) -> Any:
+        config = DefaultGenomeConfig(
+            values | {"node_gene_type": Node, "connection_gene_type": Link}
+        )
+
+        def mutates(name: str) -> bool:
+            rates = ("mutate_rate", "replace_rate", "rate_to_true_add", "rate_to_false_add")
+            return any(getattr(config, f"{name}_{rate}", 0) for rate in rates)
+
+        config.enabled_mutates = mutates("enabled")
+        config.mutable_node_attributes = [a for a in Node._gene_attributes if mutates(a.name)]
+        return config
+
+    def configure_new(self, config: Any) -> None:
+        # neat-python numbers each genome's first hidden nodes apart, which stops them from mating.
+        config.node_indexer = count(config.num_outputs)
+        super().configure_new(config)
+
+    def configure_copy(self, parent: Self) -> None:
+        """Share the parent's genes. A rule that changes one must put a copy in its place."""
+        self.connections, self.nodes = parent.connections.copy(), parent.nodes.copy()
+
+    def configure_crossover(self, first: Self, second: Self, config: Any) -> None:
+        """The child has the fitter parent's shape, so it needs none of the checks for loops."""
+        fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
+        twins, make = other.connections, Link.of
+        for key, link in fitter.connections.items():
+            weight, enabled, twin = link.weight, link.enabled, twins.get(key)
+            if twin is not None and twin.innovation == link.innovation:
+                if random() < 0.5:
+                    weight = twin.weight
+                if not (enabled and twin.enabled):
+                    inherited = enabled if random() < 0.5 else twin.enabled
+                    enabled = inherited and random() >= DISABLED_IN_CHILD
+            self.connections[key] = make(key, link.innovation, weight, enabled)
+        for number, node in fitter.nodes.items():
+            self.nodes[number] = node.crossover(other.nodes.get(number, node))
+
+    def add_link(self, config: Any, key: Key, weight: float, born: int = 0) -> None:
+        innovation = config.innovation_tracker.get_innovation_number(*key)
+        self.connections[key] = Link.of(key, innovation, weight, born=born)

@@ -1,0 +1,261 @@
+"""The generation loop that both trainers run."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hyperneat import Network
+from hyperneat.compiled import Array
+from trainers import behaviours
+from trainers.arena import Arena, Scores
+from trainers.breeding.breeder import Breeder, BreederState
+from trainers.breeding.config import build_config
+from trainers.champion import Champion, Facts, StoredActions
+from trainers.controllers import Encoding
+from trainers.reading import plain
+from trainers.run_folder import (
+    ARCHIVE,
+    BEST,
+    CHAMPION,
+    HISTORY,
+    RETURNS,
+    SPECIES,
+    RunFolder,
+    replace_file,
+)
+from trainers.search import Search
+from trainers.seeds import Stream, draw_seeds
+from trainers.settings import Settings
+from trainers.sources import Environment, Source, name_of
+
+CHECKPOINT_SECONDS = 2.0  # the most work that a stop can cost, beyond one generation
+
+
+class Row(NamedTuple):
+    """A line of `history.csv`."""
+
+    generation: int
+    best_return: float
+    mean_return: float
+    species: int
+    agent_steps: int
+    seconds: float
+    best_connections: int
+    mean_connections: float
+
+
+class Candidate(msgspec.Struct):
+    network: Network
+    generation: int
+    task_return: float
+    validation_return: float | None = None
+
+
+class Progress(msgspec.Struct):
+    """A run between two generations."""
+
+    generation: int = 0  # the next to play
+    finalists: list[Candidate] = []  # the last generation's best, best first
+    hall: list[Candidate] = []  # the best of each generation's best, best first
+    winner: Candidate | None = None  # the one that reached the target
+    breeder: BreederState | None = None
+
+
+def evolve(
+    env: Environment,
+    settings: Settings,
+    out: Path,
+    *,
+    resume: bool = False,
+    workers: int | None = None,
+    reporters: Sequence[Any] = (),
+    behaviour: behaviours.Behaviour | None = None,
+    on_generation: Callable[[Row], None] = lambda row: None,
+) -> Champion:
+    """Run, or carry on with, an evolution in the folder `out`."""
+    sources = [Source(env, args) for args in settings.each_variant()]
+    # BLAS's own threads would only spin beside ours.
+    with Arena(sources, workers) as arena, threadpool_limits(1, "blas"):
+        run = _Run(name_of(env), settings, arena, behaviour)
+        with RunFolder(out, run.identity(), resume) as folder:
+            run.start(folder, reporters)
+            saved = time.monotonic()
+            while run.progress.generation < settings.generations and not run.progress.winner:
+                on_generation(run.play_generation())
+                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    run.save()
+                    saved = time.monotonic()
+            run.save()
+            champion = run.crown()
+            replace_file(out / CHAMPION, champion.to_bytes())
+    return champion
+
+
+class _Run:
+    def __init__(
+        self, env: str, settings: Settings, arena: Arena, behaviour: behaviours.Behaviour | None
+    ) -> None:
+        """Check all that can be checked before a folder is made."""
+        self.env, self.settings, self.arena = env, settings, arena
+        self.encoding = Encoding(settings.substrate, settings.bias_input)
+        pins = {self.encoding.pins(team) for team in arena.teams}
+        if len(pins) > 1:
+            raise ValueError(f"variants: they need networks of different sizes, {sorted(pins)}")
+        self.config = build_config(
+            settings.breeding, settings.neat, settings.population, *pins.pop()
+        )
+        rules = self.config.genome_config
+        if settings.substrate and (not rules.feed_forward or rules.aggregation_options != ["sum"]):
+            raise ValueError("a CPPN needs feed_forward = True and aggregation_options = sum")
+        chosen = behaviour or behaviours.choose(settings.behaviour, arena.first_info)
+        self.behaviour = None if settings.search == "objective" else chosen
+        if settings.fatal_events and "died" not in arena.first_info:
+            raise ValueError(f'fatal_events needs info["died"], which {env} does not give')
+
+    def identity(self) -> dict[str, Any]:
+        facts = {"env": self.env, "rules_version": self.arena.metadata.get("rules_version")}
+        return facts | vars(self.settings)
+
+    def start(self, folder: RunFolder, reporters: Sequence[Any]) -> None:
+        self.folder, self.progress = folder, folder.read_checkpoint(Progress) or Progress()
+        if self.progress.generation > self.settings.generations:
+            raise ValueError(f"{folder.path} already has {self.progress.generation} generations")
+        self.breeder = Breeder(self.config, self.settings.seed, reporters, self.progress.breeder)
+        self.search = Search(self.settings, np.frombuffer(folder.read_log(ARCHIVE), "<f4"))
+        folder.begin()
+        if not self.progress.generation:
+            genomes = (f"genome_{i}" for i in range(self.settings.population))
+            folder.append(HISTORY, _line(Row._fields))
+            folder.append(RETURNS, _line(["generation", *genomes]))
+            folder.append(SPECIES, _line(["generation", "species", "size"]))
+
+    def play_generation(self) -> Row:
+        settings, breeder, generation = self.settings, self.breeder, self.progress.generation
+        began = time.perf_counter()
+        breeder.reporters.start_generation(generation)
+        genomes = list(breeder.population.values())
+        networks = [Network.from_genome(genome, self.config.genome_config) for genome in genomes]
+
+        returns, scores = self._evaluate(networks, generation)
+        fitness, archived = self.search.fitness(returns, scores.behaviours)
+        breeder.tell(fitness.tolist(), generation)
+        sizes = {key: len(each.members) for key, each in breeder.species.species.items()}
+        best = self._note_candidates(networks, returns, generation)
+        if self.progress.winner:
+            breeder.reporters.found_solution(self.config, generation, genomes[returns.argmax()])
+        breeder.breed(generation)
+
+        row = Row(
+            generation=generation,
+            best_return=best.task_return,
+            mean_return=float(returns.mean()),
+            species=len(sizes),
+            agent_steps=scores.agent_steps,
+            seconds=round(time.perf_counter() - began, 5),
+            best_connections=best.network.connections,
+            mean_connections=sum(len(genome.connections) for genome in genomes) / len(genomes),
+        )
+        stored = best.network.to_json({"generation": generation, "fitness": best.task_return})
+        self.folder.append(BEST, msgspec.json.encode(stored) + b"\n")
+        self.folder.append(
+            RETURNS, msgspec.json.encode([generation, *returns.round(6).tolist()])[1:-1] + b"\n"
+        )
+        self.folder.append(SPECIES, b"".join(_line([generation, *item]) for item in sizes.items()))
+        self.folder.append(ARCHIVE, archived.astype("<f4").tobytes())
+        self.folder.append(HISTORY, _line(row))
+        self.progress.generation += 1
+        return row
+
+    def _evaluate(self, networks: list[Network], generation: int) -> tuple[Array, Scores]:
+        settings = self.settings
+        shape = len(networks), len(self.arena.teams), settings.episodes
+        drawn = shape if settings.episode_seeds == "own" else shape[1:]
+        seeds = np.broadcast_to(
+            draw_seeds(Stream.TRAINING, settings.seed, generation, drawn), shape
+        )
+        scores = self.arena.score(self.encoding, networks, seeds, self.behaviour)
+        returns = scores.returns
+        if settings.fatal_events:
+            deaths = scores.last_info["died"]
+            returns = returns * (np.cumsum(deaths, axis=2) == deaths)
+        return returns.mean(axis=(1, 2)), scores
+
+    def _note_candidates(
+        self, networks: list[Network], returns: Array, generation: int
+    ) -> Candidate:
+        """Champions go by task return, whatever the search."""
+        settings, progress = self.settings, self.progress
+        progress.finalists = []
+        for i in np.argsort(-returns, kind="stable").tolist():
+            if all(networks[i] != each.network for each in progress.finalists):
+                progress.finalists.append(Candidate(networks[i], generation, float(returns[i])))
+            if len(progress.finalists) == settings.candidates:
+                break
+        best = progress.finalists[0]
+        hall = [best, *(each for each in progress.hall if each.network != best.network)]
+        progress.hall = sorted(hall, key=lambda each: -each.task_return)[: settings.candidates // 2]
+        if settings.target is not None and best.task_return >= settings.target:
+            hopeful = [each for each in progress.finalists if each.task_return >= settings.target]
+            choice = self._choose(hopeful, generation + 1)
+            if choice.validation_return is None or choice.validation_return >= settings.target:
+                progress.winner = choice
+        return best
+
+    def _choose(self, candidates: list[Candidate], occasion: int) -> Candidate:
+        """Race the candidates on fresh episodes: all on a fifth, and the best quarter on the rest."""
+        settings = self.settings
+        if settings.champion == "last":
+            return candidates[0]
+        shape = len(self.arena.teams), settings.validation_episodes
+        seeds = draw_seeds(Stream.VALIDATION, settings.seed, occasion, shape)
+        totals = np.zeros(len(candidates))
+        for heat, places in zip(
+            np.split(seeds, [shape[1] // 5], axis=1), (-(-len(totals) // 4), 1), strict=True
+        ):
+            if heat.size:
+                networks = [each.network for each in candidates]
+                each_plays = np.broadcast_to(heat, (len(networks), *heat.shape))
+                totals += self.arena.score(self.encoding, networks, each_plays).returns.sum(
+                    axis=(1, 2)
+                )
+                through = np.argsort(-totals, kind="stable")[:places]
+                candidates, totals = [candidates[i] for i in through], totals[through]
+        return msgspec.structs.replace(
+            candidates[0], validation_return=float(totals[0] / seeds.size)
+        )
+
+    def save(self) -> None:
+        self.progress.breeder = self.breeder.state()
+        self.folder.write_checkpoint(self.progress)
+
+    def crown(self) -> Champion:
+        progress, team, metadata = self.progress, self.arena.teams[0], self.arena.metadata
+        field = {
+            each.network: each
+            for each in progress.finalists[:1] + progress.hall + progress.finalists
+        }
+        chosen = progress.winner or self._choose(
+            list(field.values())[: self.settings.candidates], 0
+        )
+        facts = Facts(
+            env=self.env,
+            rules_version=metadata.get("rules_version"),
+            policy_args=plain(metadata.get("policy_args", {})),
+            input_shape=team.input_shape,
+            actions=StoredActions.of(team.action_space),
+            bias_input=self.settings.bias_input,
+            substrate=self.settings.substrate,
+            generation=chosen.generation,
+            fitness=chosen.task_return,
+            validation_return=chosen.validation_return,
+        )
+        return Champion(chosen.network, facts)
+
+
+def _line(values: Sequence[Any]) -> bytes:
+    return (",".join(map(str, values)) + "\n").encode()

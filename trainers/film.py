@@ -1,0 +1,119 @@
+"""Episodes as frames, for a window or a video."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from hyperneat import NetworkBatch
+from hyperneat.compiled import Array
+from trainers.network_drawing import NetworkDrawing
+from trainers.scoring import Match
+from trainers.sources import name_of
+
+PANEL_WIDTH = 320
+
+
+class Film:
+    """Iterate it for RGB frames; `returns` gains each episode's as it ends."""
+
+    def __init__(self, match: Match, seeds: Array) -> None:
+        self._match, self._seeds = match, seeds
+        self._player = match.source.player(render_mode="rgb_array")
+        self.title = name_of(match.source.env)
+        self.fps: int = self._player.env.metadata.get("render_fps", 30)
+        self.returns: list[float] = []
+        self._drawing: NetworkDrawing | None = None
+
+    def __iter__(self) -> Iterator[Array]:
+        player, match = self._player, self._match
+        try:
+            for seed in self._seeds.tolist():
+                actor = match.controller.actor([match.entrant], player.team, 1)
+                (observations, info), total, done = player.reset(seed), 0.0, False
+                while not done:
+                    acting = np.ones(player.team.agents, bool)
+                    if np.shape(info.get("active")) == acting.shape:
+                        acting &= info["active"]
+                    actions = actor(observations, acting)
+                    batch = getattr(actor, "batch", None)
+                    live = isinstance(batch, NetworkBatch)
+                    yield self._frame(
+                        batch.values(int(acting.argmax())) if batch and live else None
+                    )
+                    observations, reward, done, info = player.step(actions)
+                    total += reward
+                self.returns.append(total)
+                yield self._frame(None)
+        finally:
+            player.env.close()
+
+    def _frame(self, values: dict[int, float] | None) -> Array:
+        scene, champion = self._player.env.render(), self._match.champion
+        if not isinstance(scene, np.ndarray):
+            raise ValueError(f"{self.title} draws no RGB picture")
+        if champion is None:
+            return scene
+        if self._drawing is None:
+            title = "CPPN" if champion.facts.substrate else "network of the first active agent"
+            self._drawing = NetworkDrawing(champion.network, (PANEL_WIDTH, len(scene)), title)
+        return np.hstack([scene, self._drawing.picture(values)])
+
+
+def save_video(film: Film, path: Path) -> None:
+    """Write frames as they come, and put the file in place only once it is whole."""
+    import imageio_ffmpeg
+
+    formats = {
+        ".mp4": {"output_params": ["-preset", "veryfast"], "macro_block_size": 2},
+        ".gif": {
+            "codec": "gif",
+            "pix_fmt_out": "pal8",
+            "macro_block_size": 1,
+            "quality": None,
+            "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"],
+        },
+    }
+    if path.suffix.lower() not in formats:
+        raise ValueError(f"{path}: a video must end in .gif or .mp4")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial, writer = path.with_name(f".{path.stem}.partial{path.suffix}").absolute(), None
+    partial.touch()  # so that a folder that cannot be written gives a plain error
+    try:
+        for frame in film:
+            if writer is None:
+                options = formats[path.suffix.lower()] | {"ffmpeg_log_level": "error"}
+                writer = imageio_ffmpeg.write_frames(
+                    partial, frame.shape[1::-1], fps=film.fps, **options
+                )
+                writer.send(None)
+            writer.send(np.ascontiguousarray(frame))
+        if writer is not None:
+            writer.close()
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def show_in_window(film: Film) -> None:
+    """Play until the film ends, or the user closes the window or presses Esc."""
+    import pygame
+
+    pygame.display.init()
+    if (
+        pygame.display.get_driver() in ("offscreen", "dummy")
+        and "SDL_VIDEODRIVER" not in os.environ
+    ):
+        raise ValueError("there is no screen here; save the episode with --video FILE")
+    pygame.display.set_caption(film.title)
+    clock = pygame.time.Clock()
+    for frame in film:
+        screen = pygame.display.get_surface() or pygame.display.set_mode(frame.shape[1::-1])
+        pygame.surfarray.blit_array(screen, frame.swapaxes(0, 1))
+        pygame.display.flip()
+        clock.tick(film.fps)
+        events = pygame.event.get()
+        if any(e.type == pygame.QUIT or getattr(e, "key", 0) == pygame.K_ESCAPE for e in events):
+            break
+    pygame.display.quit()

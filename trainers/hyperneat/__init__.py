@@ -1,0 +1,1 @@
+"""HyperNEAT: evolve CPPNs that paint a substrate."""

@@ -1,0 +1,63 @@
+"""Figures of what a substrate computes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.stats import rankdata
+
+from hyperneat import PaintedBatch
+from trainers.scoring import Match
+
+MOMENTS = 2  # of an episode: on the river, seeking a stone and then carrying it
+
+
+def weight_pattern(match: Match, cell: tuple[int, ...]) -> Figure:
+    """The weights into one output, each at its source's coordinates."""
+    assert match.champion is not None
+    substrate, team = match.champion.facts.substrate, match.source.player().team
+    assert substrate is not None
+    shape = team.output_shape
+    cell = cell or tuple(side // 2 for side in shape)
+    if len(cell) != len(shape) or not all(0 <= i < n for i, n in zip(cell, shape, strict=False)):
+        raise ValueError(f"--cell {' '.join(map(str, cell))} is not in outputs of shape {shape}")
+    *_, sources, targets = substrate.layers(team.input_shape, shape)
+    target = np.ravel_multi_index(cell, shape)
+    painted = PaintedBatch([match.entrant], substrate, team.input_shape, shape)
+    weights = painted.weights(depth=-1)[: len(sources), target]
+
+    figure = Figure((5.6, 4.6), layout="constrained")
+    axes, reach = figure.subplots(), np.abs(weights).max() or 1
+    style: dict[str, Any] = {"marker": "s", "cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
+    dots = axes.scatter(*sources.T, c=weights, s=min(62_000 / len(sources), 900), **style)
+    axes.plot(*targets[target], "k+", markersize=12)
+    axes.set(title=f"Weights into output {cell} (+)", xlabel="x", ylabel="y", aspect="equal")
+    axes.set(xlim=(-1.1, 1.1), ylim=(1.1, -1.1))
+    figure.colorbar(dots)
+    return figure
+
+
+def landscapes(matches: Mapping[str, Match], seed: int) -> Figure:
+    """Each policy's output for the same observations, as the first of them plays one world."""
+    player = next(iter(matches.values())).source.player()
+    team, acting = player.team, np.ones(player.team.agents, bool)
+    actors = {name: m.controller.actor([m.entrant], team, 1) for name, m in matches.items()}
+    figure = Figure((3.2 * (len(actors) + 1), 3.3 * MOMENTS), layout="constrained")
+    observations, _ = player.reset(seed)
+    done = False
+    for step, row in enumerate(figure.subplots(MOMENTS, len(actors) + 1, squeeze=False)):
+        for axes in row:
+            axes.set_axis_off()
+        if done:
+            continue
+        seen = np.atleast_2d(observations[0].reshape(team.input_shape))
+        row[0].imshow(seen, cmap="RdBu_r", vmin=-1, vmax=1)
+        row[0].set_title(f"observation at step {step}")
+        actions = [actor(observations, acting) for actor in actors.values()]
+        for axes, name, action in zip(row[1:], actors, actions, strict=True):
+            ranks = rankdata(action[0], "dense").reshape(team.action_space.shape or (1,))
+            axes.imshow(np.atleast_2d(ranks))
+            axes.set_title(f"{name}, by rank", parse_math=False)
+        observations, _, done, _ = player.step(actions[0])
+    return figure

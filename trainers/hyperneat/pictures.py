@@ -1,0 +1,57 @@
+"""`python -m trainers.hyperneat.pictures RUN`: look inside an evolved substrate."""
+
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from trainers.command import EnvArgs, run
+from trainers.reading import parse_pairs
+
+
+def pictures(
+    policy: str,
+    /,
+    cell: tuple[int, ...] = (),
+    beside: str | None = None,
+    env: str | None = None,
+    env_arg: EnvArgs = (),
+    seed: int = 0,
+    out: Path | None = None,
+) -> None:
+    """Save the CPPN, the weights into one output, and the outputs in one world.
+
+    Args:
+        policy: A HyperNEAT run's folder, its champion's file, or the shipped champion, river.
+        cell: The output whose weights to draw, as ROW COL on a grid; by default the middle one.
+        beside: Another policy to draw on the same world, such as riverworld:shunt.
+        env: The environment; by default the champion's own.
+        env_arg: An argument of the environment, such as width=3. May be repeated.
+        seed: The world's seed.
+        out: The folder for the pictures; by default the run's, or else the current one.
+    """
+    from trainers.hyperneat.figures import landscapes, weight_pattern
+    from trainers.plots import network_png, png
+    from trainers.run_folder import replace_file
+    from trainers.scoring import arrange
+
+    match = arrange(policy, env, parse_pairs(env_arg), "agent")
+    if match.champion is None or match.champion.facts.substrate is None:
+        raise ValueError(f"{policy} is not a HyperNEAT champion")
+    matches: dict[str, Any] = {"evolved": match}
+    if beside:
+        matches[beside] = arrange(beside, match.source.env, match.source.args, "agent")
+    files = {
+        "cppn.png": network_png(match.champion),
+        "weights.png": png(weight_pattern(match, cell)),
+        "landscapes.png": png(landscapes(matches, seed)),
+    }
+    folder = out or Path(policy if Path(policy).is_dir() else ".")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        replace_file(folder / name, content)
+        print(f"Saved {folder / name}")
+
+
+if __name__ == "__main__":
+    run(lambda: tyro.cli(pictures, prog="python -m trainers.hyperneat.pictures"))

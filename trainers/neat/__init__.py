@@ -1,0 +1,1 @@
+"""NEAT: evolve networks that control agents directly."""

@@ -1,0 +1,6 @@
+"""`python -m trainers.neat --env ID`."""
+
+from trainers.train_command import main
+
+if __name__ == "__main__":
+    main("neat")

@@ -1,0 +1,59 @@
+"""The pictures in a run's folder."""
+
+import io
+from pathlib import Path
+
+import imageio.v3 as imageio
+import numpy as np
+from matplotlib.figure import Figure
+
+from hyperneat.compiled import Array
+from trainers.champion import Champion
+from trainers.network_drawing import NetworkDrawing
+from trainers.run_folder import HISTORY, SPECIES, replace_file
+
+
+def read_table(path: Path) -> Array:
+    return np.atleast_1d(np.genfromtxt(path, delimiter=",", names=True))
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110)
+    return buffer.getvalue()
+
+
+def network_png(champion: Champion, size: tuple[int, int] = (720, 480), title: str = "") -> bytes:
+    kind = "CPPN" if champion.facts.substrate else "network"
+    title = title or f"The champion's {kind} (orange is positive, blue negative)"
+    picture = NetworkDrawing(champion.network, size, title).picture()
+    return bytes(imageio.imwrite("<bytes>", picture, extension=".png"))
+
+
+def plot_run(folder: Path, champion: Champion) -> None:
+    replace_file(folder / "returns.png", png(_returns(read_table(folder / HISTORY))))
+    replace_file(folder / "species.png", png(_species(read_table(folder / SPECIES))))
+    replace_file(folder / "network.png", network_png(champion))
+
+
+def _returns(history: Array) -> Figure:
+    figure = Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    for name in ("best", "mean"):
+        axes.plot(history["generation"], history[f"{name}_return"], ".-", markersize=3, label=name)
+    axes.set(xlabel="generation", ylabel="task return")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return figure
+
+
+def _species(table: Array) -> Figure:
+    """A column a generation, with a pixel a genome in its species' colour."""
+    generations = int(table["generation"].max()) + 1
+    members = np.repeat(table["species"] % 20, table["size"].astype(int)).reshape(generations, -1)
+    figure = Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    options = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    axes.imshow(members.T, cmap="tab20", vmin=0, vmax=20, **options)  # type: ignore[arg-type]
+    axes.set(xlabel="generation", ylabel="genomes, by species")
+    return figure

@@ -1,0 +1,117 @@
+"""Read what users write into typed values, or give a short error that names the cause."""
+
+import contextlib
+import dataclasses
+import difflib
+import importlib
+import os
+import tomllib
+import types
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+Typed = TypeVar("Typed")
+MAX_TEXT_BYTES = 5_000_000
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
+    return f"did you mean {nearest[0]!r}?" if nearest else "there are none"
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    if not path.is_file():
+        raise ValueError(f"{path}: no such file")
+    if path.stat().st_size > limit:
+        raise ValueError(f"{path}: larger than the limit of {limit:,} bytes")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def find_file(name: str, folder: Path, what: str) -> Path:
+    """Take a built-in name from `folder`, or else a path."""
+    built_in = {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    if name in built_in or Path(name).is_file():
+        return built_in.get(name, Path(name))
+    raise ValueError(f"no {what} or file named {name!r}; {suggestion(name, built_in)}")
+
+
+def parse_pairs(pairs: Sequence[str]) -> dict[str, Any]:
+    """Read KEY=VALUE arguments, whose values are TOML or else plain text."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        if "=" not in pair:
+            raise ValueError(f"--env-arg takes KEY=VALUE, not {pair!r}")
+        key, text = pair.split("=", 1)
+        values[key] = {"True": True, "False": False}.get(text, text)
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+    return values
+
+
+def import_callable(name: str) -> Any:
+    """Find what `module:callable` names."""
+    module, _, attributes = name.partition(":")
+    try:
+        found: Any = importlib.import_module(module)
+    except (ImportError, TypeError, ValueError) as error:
+        raise ValueError(f"{name}: {error}") from None
+    for attribute in attributes.split("."):
+        if not hasattr(found, attribute):
+            raise ValueError(f"{name}: no {attribute!r} there; {suggestion(attribute, dir(found))}")
+        found = getattr(found, attribute)
+    if not callable(found):
+        raise ValueError(f"{name} is not callable")
+    return found
+
+
+def plain(value: Any) -> Any:
+    """Reduce a value to what JSON can hold. Anything foreign becomes its type's name."""
+
+    def foreign(item: Any) -> Any:
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        return item.tolist() if hasattr(item, "tolist") else f"<{type(item).__name__}>"
+
+    return msgspec.to_builtins(value, enc_hook=foreign, str_keys=True)
+
+
+def typed(values: Any, kind: type[Typed], where: str) -> Typed:
+    """Convert to a dataclass. An unknown key or choice is an error that offers the nearest."""
+    try:
+        _check_names(values, kind, "")
+        return msgspec.convert(values, kind)
+    except ValueError as error:
+        problem, _, path = str(error).partition(" - at `$.")
+        raise ValueError(": ".join(filter(None, [where, path.rstrip("`"), problem]))) from None
+
+
+def _check_names(value: Any, kind: Any, path: str) -> None:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if dataclasses.is_dataclass(kind) and isinstance(value, Mapping):
+        hints = typing.get_type_hints(kind)
+        for key, item in value.items():
+            if key not in hints:
+                raise ValueError(f"unknown key {path + key!r}; {suggestion(key, hints)}")
+            _check_names(item, hints[key], f"{path}{key}.")
+    elif origin is Literal and isinstance(value, str) and value not in parts:
+        hint = suggestion(value, map(str, parts))
+        raise ValueError(f"{path[:-1]}: unknown value {value!r}; {hint}")
+    elif origin in (typing.Union, types.UnionType):
+        _check_names(value, parts[0], path)
+    elif origin is tuple and isinstance(value, list | tuple):
+        for i, item in enumerate(value):
+            _check_names(item, parts[0], f"{path[:-1]}[{i}].")

@@ -1,0 +1,117 @@
+"""Score a champion or any other policy, by one protocol."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from hyperneat.compiled import Array
+from trainers.arena import Arena
+from trainers.champion import Champion, load_champion
+from trainers.controllers import Controller, Functions
+from trainers.reading import import_callable
+from trainers.seeds import evaluation_seeds
+from trainers.sources import Environment, Source, name_of
+
+SHIPPED = Path(__file__).parent / "champions"
+Policy = str | Path | Champion | Callable[[Any], Any]
+Per = Literal["agent", "team"]
+
+
+class Match(NamedTuple):
+    """A policy, and the environment that it will play."""
+
+    source: Source
+    controller: Controller
+    entrant: Any
+    champion: Champion | None
+
+
+def find_policy(policy: Policy) -> Callable[[Any], Any]:
+    """Take a run, a champion's file, a shipped champion's name or `module:callable`."""
+    if callable(policy):
+        return policy
+    if not Path(policy).exists():
+        if ":" in str(policy):
+            found: Callable[[Any], Any] = import_callable(str(policy))
+            return found
+        if (SHIPPED / f"{policy}.json").exists():
+            return load_champion(SHIPPED / f"{policy}.json")
+    return load_champion(policy)
+
+
+def arrange(
+    policy: Policy, env: Environment | None, env_args: Mapping[str, Any], per: Per
+) -> Match:
+    """A champion brings its `policy_args`, and no other argument that it was trained with."""
+    found = find_policy(policy)
+    if not isinstance(found, Champion):
+        if env is None:
+            raise ValueError("a policy that is not a champion needs --env")
+        return Match(Source(env, env_args), Functions(per), found, None)
+    if env is None and ":" in found.facts.env:
+        raise ValueError(
+            f"this champion was trained on {found.facts.env!r}; a stored file never imports code,"
+            " so name the environment with --env"
+        )
+    env = env or found.facts.env
+    probe = Source(env, env_args).player().env
+    theirs = probe.metadata.get("policy_args", {})
+    probe.close()
+    kept = {k: v for k, v in found.facts.policy_args.items() if k in theirs and v != theirs[k]}
+    source = Source(env, kept | dict(env_args))
+    player = source.player()
+    player.env.close()
+    found.check(player.team, name_of(env))
+    return Match(source, found.encoding, found.network, found)
+
+
+@dataclass(frozen=True)
+class Result:
+    env: str
+    returns: Array  # one an episode
+    last_info: dict[str, Array]  # the environment's single numbers as each episode ended
+
+    @property
+    def mean_return(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Student's 95% interval for the mean; one episode gives none."""
+        return mean_interval(self.returns)
+
+
+def mean_interval(values: Array) -> tuple[float, float] | None:
+    from scipy.special import stdtrit
+
+    if len(values) < 2:
+        return None
+    reach = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values))
+    return float(np.mean(values) - reach), float(np.mean(values) + reach)
+
+
+def score(
+    policy: Policy,
+    env: Environment | None = None,
+    *,
+    env_args: Mapping[str, Any] | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    per: Per = "agent",
+    workers: int | None = None,
+) -> Result:
+    """Play episodes with seeds from `seed` up, which no training or validation ever uses.
+
+    A function is called with one agent's observation, or with the team's if `per` is "team".
+    Episodes run side by side, so it must keep no memory between calls.
+    """
+    seeds = evaluation_seeds(seed, episodes)
+    match = arrange(policy, env, env_args or {}, per)
+    with Arena([match.source], workers if match.champion else 1) as arena:
+        scores = arena.score(match.controller, [match.entrant], seeds[None, None])
+    last_info = {key: values.ravel() for key, values in scores.last_info.items()}
+    return Result(name_of(match.source.env), scores.returns.ravel(), last_info)

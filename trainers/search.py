@@ -1,0 +1,84 @@
+"""Objective, novelty and hybrid search (thesis 3.2): from returns and behaviours to fitness."""
+
+import numpy as np
+
+from hyperneat.compiled import Array, kernel
+from trainers.settings import Settings
+
+_BLOCK = 4_000_000  # distances held at once
+
+
+class Search:
+    """`archive` is the flat float32 run of every behaviour that earlier generations added."""
+
+    def __init__(self, settings: Settings, archive: Array) -> None:
+        self._settings = settings
+        self._known = archive.astype(float)  # the archive, the population, then spare room
+        self._archived = len(archive)  # values, not rows: the width is known only once it is used
+        self._norms = np.zeros(0)
+
+    def fitness(self, returns: Array, behaviours: Array | None) -> tuple[Array, Array]:
+        """Score a generation, and give the behaviours that it added to the archive."""
+        settings = self._settings
+        if behaviours is None:
+            return returns, np.zeros(0, np.float32)
+        novelty = self._novelty(behaviours)
+        added = behaviours[np.argsort(-novelty, kind="stable")[: settings.archive_rate]]
+        self._known[self._archived : self._archived + added.size] = added.ravel()
+        self._archived += added.size
+        if settings.search == "novelty":
+            return novelty, added
+        return settings.rho * min_max(returns) + (1 - settings.rho) * min_max(novelty), added
+
+    def _novelty(self, behaviours: Array) -> Array:
+        """The mean distance to the nearest others, in the population and the archive."""
+        (count, width), end = behaviours.shape, self._archived + behaviours.size
+        if self._archived % width:
+            raise ValueError("a behaviour must have the same length in every generation")
+        if end > len(self._known):
+            self._known = np.concatenate([self._known[: self._archived], np.empty(end)])
+        self._known[self._archived : end] = behaviours.ravel()
+        known, first = self._known[:end].reshape(-1, width), self._archived // width
+        fresh = known[len(self._norms) :]
+        norms = np.concatenate([self._norms, np.einsum("ij,ij->i", fresh, fresh)])
+        self._norms = norms[:first]
+
+        novelty, nearest = np.empty(count), min(self._settings.neighbours, len(known) - 1)
+        rows = max(_BLOCK // len(known), 1)
+        for start in range(first, len(known), rows):
+            products = known[start : start + rows] @ known.T
+            room = np.empty(nearest), np.empty(nearest, np.int64)
+            _sparseness(known, norms, products, start, *room, novelty[start - first :])
+        return novelty
+
+
+@kernel
+def _sparseness(
+    known: Array, norms: Array, products: Array, start: int, ranks: Array, found: Array, out: Array
+) -> None:
+    """Pick neighbours by dot products, then measure them directly, which keeps twins at 0."""
+    for row in range(len(products)):
+        me = start + row
+        for k in range(len(ranks)):
+            ranks[k] = np.inf
+        for other in range(len(known)):
+            rank, k = norms[other] - 2 * products[row, other], len(ranks) - 1
+            if rank < ranks[k] and other != me:
+                while k and rank < ranks[k - 1]:
+                    ranks[k], found[k] = ranks[k - 1], found[k - 1]
+                    k -= 1
+                ranks[k], found[k] = rank, other
+        for k in range(len(ranks)):
+            ranks[k] = 0
+        for i in range(known.shape[1]):
+            for k in range(len(ranks)):
+                ranks[k] += (known[me, i] - known[found[k], i]) ** 2
+        out[row] = 0
+        for k in range(len(ranks)):
+            out[row] += np.sqrt(ranks[k]) / len(ranks)
+
+
+def min_max(scores: Array) -> Array:
+    """Scale to [0, 1] (thesis, equation 3.5). Scores that are all equal favour nobody."""
+    spread = np.ptp(scores)
+    return np.asarray((scores - scores.min()) / spread) if spread else np.zeros(len(scores))

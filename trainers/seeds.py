@@ -1,0 +1,30 @@
+"""Episode seeds. Evaluation, validation and training use ranges that cannot overlap."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from hyperneat.compiled import Array
+
+SPAN = 2**29  # keeps every seed under 2**31, which any environment accepts
+_MARGIN = 2**20  # a batch that takes one seed counts up from it
+
+
+class Stream(IntEnum):
+    VALIDATION = 1
+    TRAINING = 2
+
+
+def draw_seeds(stream: Stream, run_seed: int, generation: int, shape: tuple[int, ...]) -> Array:
+    chance = np.random.default_rng([stream, generation, run_seed])
+    return stream * SPAN + chance.integers(SPAN - _MARGIN, size=shape)
+
+
+def evaluation_seeds(first: int, episodes: int) -> Array:
+    """Episode `i` is the one that `reset(seed=first + i)` starts."""
+    if episodes < 1 or first < 0 or first + episodes > SPAN - _MARGIN:
+        raise ValueError(
+            f"expected at least 1 episode with seeds from 0 to {SPAN - _MARGIN - 1:,},"
+            f" got {episodes} from seed {first}"
+        )
+    return np.arange(first, first + episodes)

@@ -1,0 +1,114 @@
+"""The command line of both trainers."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from hyperneat.substrate import Substrate
+from trainers.command import EnvArgs, run
+from trainers.reading import parse_pairs
+from trainers.settings import Settings, Trainer, resolve
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """Evolve a controller. The defaults shown are those that a preset does not change."""
+
+    env: str
+    """A Gymnasium or PettingZoo id, or module:callable."""
+    env_arg: EnvArgs = ()
+    """An argument of the environment, such as cars=5. May be repeated."""
+    preset: str | None = None
+    """A built-in preset's name or a TOML file; by default the one made for this environment."""
+    config: Path | None = None
+    """A neat-python file, whole or with only the keys to change."""
+    out: Path | None = None
+    """The run's folder; by default runs/ENV-TRAINER-SEED."""
+    resume: bool = False
+    """Carry on with the run in that folder, if there is one."""
+    workers: int | None = None
+    """Cores to use; all by default."""
+    settings: Settings = field(default_factory=Settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HyperCommand(Command):
+    """Evolve a CPPN. The defaults shown are those that a preset does not change."""
+
+    substrate: Substrate = field(default_factory=Substrate)
+
+
+def main(trainer: Trainer) -> None:
+    run(lambda: _train(trainer), if_stopped="Repeat the command with --resume to carry on.")
+
+
+def _train(trainer: Trainer) -> None:
+    command, settings = _parse(trainer)
+    from trainers.evolution import evolve
+    from trainers.plots import plot_run
+
+    name = re.sub(r"[^\w.-]+", "-", command.env)
+    out = command.out or Path("runs", f"{name}-{trainer}-{settings.seed}")
+    with _progress_bar(settings.generations) as show:
+        options: dict[str, Any] = {"resume": command.resume, "workers": command.workers}
+        champion = evolve(command.env, settings, out, on_generation=show, **options)
+    plot_run(out, champion)
+    facts = champion.facts
+    validated = facts.validation_return is not None
+    print(
+        f"Champion: generation {facts.generation}, {champion.network.connections} connections,"
+        f" return {facts.validation_return if validated else facts.fitness:.3f}"
+        f" in {'validation' if validated else 'training'}.\nSaved in {out}"
+    )
+
+
+def _parse(trainer: Trainer) -> tuple[Command, Settings]:
+    """Read the flags twice: to learn the preset, and then with its values as the defaults."""
+    kind = HyperCommand if trainer == "hyperneat" else Command
+    options: dict[str, Any] = {
+        "prog": f"python -m trainers.{trainer}",
+        "config": (tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands),
+    }
+    first = tyro.cli(kind, **options)
+    preset = resolve(trainer, first.env, first.preset, first.config)
+    defaults: dict[str, Any] = {"settings": preset, "env_arg": ()}
+    if preset.substrate:
+        defaults["substrate"] = preset.substrate
+    command = tyro.cli(kind, default=replace(first, **defaults), **options)
+    changes = {
+        name: value
+        for name, value in vars(command.settings).items()
+        if value != getattr(preset, name)
+    }
+    changes["env_args"] = parse_pairs(command.env_arg)
+    if isinstance(command, HyperCommand):
+        changes["substrate"] = vars(command.substrate)
+    return command, resolve(trainer, command.env, command.preset, command.config, changes)
+
+
+@contextmanager
+def _progress_bar(generations: int) -> Iterator[Callable[[Any], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = BarColumn(), MofNCompleteColumn(), "{task.description}", TimeRemainingColumn()
+    bar = Progress(*columns, console=Console(file=sys.stderr), refresh_per_second=4)
+    task = bar.add_task("", total=generations)
+
+    def show(row: Any) -> None:
+        bar.start()  # not before the first generation, so that an early error stands alone
+        rate = row.agent_steps / max(row.seconds, 1e-6)
+        text = f"best return {row.best_return:.3f}   {rate:,.0f} steps/s"
+        bar.update(task, completed=row.generation + 1, description=text)
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,66 @@
+"""Training from Python."""
+
+import contextlib
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from trainers.behaviours import Behaviour
+from trainers.champion import Champion
+from trainers.evolution import evolve
+from trainers.settings import Trainer, resolve
+from trainers.sources import Environment, name_of
+
+
+def train(
+    env: Environment,
+    *,
+    trainer: Trainer = "neat",
+    preset: str | Path | None = None,
+    config: str | Path | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    search: Literal["objective", "novelty", "hybrid"] | None = None,
+    behaviour: str | Behaviour | None = None,
+    population: int | None = None,
+    generations: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    reporters: Sequence[Any] = (),
+    **settings: Any,
+) -> Champion:
+    """Evolve a controller, and return the champion as a callable policy.
+
+    Args:
+        env: An id, "module:callable", or a factory that takes `env_args`.
+        behaviour: A name, or a function from a `Trace` to a vector of fixed length.
+        out: The run's folder. Without one, nothing is kept but the champion.
+        workers: Cores to use; all by default.
+        reporters: neat-python reporters. They see the search's fitness, not always the return.
+        settings: Any other field of `trainers.settings.Settings`. What is left unset, here or
+            above, comes from the preset.
+    """
+    named = {
+        "env_args": env_args,
+        "search": search,
+        "behaviour": behaviour and name_of(behaviour),
+        "population": population,
+        "generations": generations,
+        "episodes": episodes,
+        "seed": seed,
+    }
+    changes = settings | {key: value for key, value in named.items() if value is not None}
+    resolved = resolve(trainer, name_of(env), preset, config, changes)
+    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
+        return evolve(
+            env,
+            resolved,
+            Path(folder),
+            resume=resume,
+            workers=workers,
+            reporters=reporters,
+            behaviour=behaviour if callable(behaviour) else None,
+        )

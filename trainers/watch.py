@@ -1,0 +1,49 @@
+"""`python -m trainers.watch RUN`."""
+
+from pathlib import Path
+from typing import Literal
+
+import tyro
+
+from trainers.command import EnvArgs, run
+from trainers.reading import parse_pairs
+
+
+def watch(
+    policy: str = "driving",
+    /,
+    env: str | None = None,
+    env_arg: EnvArgs = (),
+    video: Path | None = None,
+    episodes: int = 1,
+    seed: int = 0,
+    per: Literal["agent", "team"] = "agent",
+) -> None:
+    """Watch a policy play, with its network beside it.
+
+    Args:
+        policy: A run's folder, a champion's file, a shipped champion (driving or river), or
+            module:callable.
+        env: The environment; by default the champion's own.
+        env_arg: An argument of the environment, such as cars=5. May be repeated.
+        video: Save a .gif or .mp4 instead of opening a window.
+        episodes: How many to play.
+        seed: The first episode's seed.
+        per: Whether module:callable takes one agent's observation or the whole team's.
+    """
+    from trainers.film import Film, save_video, show_in_window
+    from trainers.scoring import arrange
+    from trainers.seeds import evaluation_seeds
+
+    film = Film(arrange(policy, env, parse_pairs(env_arg), per), evaluation_seeds(seed, episodes))
+    if video is None:
+        show_in_window(film)
+    else:
+        save_video(film, video)
+        print(f"Saved {video}")
+    for total in film.returns:
+        print(f"Return {total:.3f}")
+
+
+if __name__ == "__main__":
+    run(lambda: tyro.cli(watch, prog="python -m trainers.watch"))
