@@ -1,5 +1,6 @@
 """Run the substrates that many CPPNs have painted."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -40,16 +41,22 @@ class PaintedBatch:
         finish = Finish(*(float(getattr(substrate, name)) for name in Finish._fields))
         self._layers = []
         for depth, queries in enumerate(_queries(substrate, input_shape, output_shape)):
-            sources, targets = len(queries.by_source), queries.by_target.shape[1]
-            weights, scales = (
-                _aligned(len(distinct), sources, targets),
-                _aligned(len(distinct), targets),
+            (inputs, sources), targets = queries.by_source.shape, queries.by_target.shape[1]
+            room = Queries(
+                _aligned(slots, sources),
+                _aligned(slots, targets),
+                np.zeros(slots, int),
+                queries.distances,
             )
-            room = _aligned(2, slots, targets)
-            paint(flat, queries, finish, substrate.cppn_inputs + depth, room, weights, scales)
+            for spare, known in zip(room[:3], queries, strict=False):
+                spare[:inputs] = known
+            weights = _aligned(len(distinct), sources, targets)
+            scales, values = _aligned(len(distinct), targets), _aligned(slots, targets)
+            paint(flat, room, inputs, inputs + depth, finish, values, weights, scales)
             outputs = _aligned(len(self._owners), targets)
             outputs[:] = 0
             self._layers.append((weights, scales, outputs))
+        self._live = np.zeros(max(layer[0].shape[1] for layer in self._layers), np.uint32)
         self._input_size = self._layers[0][0].shape[1] - (substrate.bias_at is not None)
 
     def weights(self, row: int = 0, depth: int = 0) -> Array:
@@ -66,7 +73,7 @@ class PaintedBatch:
         for depth, (weights, scales, outputs) in enumerate(self._layers, 1):
             last = depth == len(self._layers)
             _feed(
-                weights, scales, self._owners, acting, signals, outputs, inputs,
+                weights, scales, self._owners, acting, signals, outputs, inputs, self._live,
                 substrate.positive_only and depth == 1, substrate.squash or not last,
                 float(substrate.input_gain * last),
             )  # fmt: skip
@@ -93,7 +100,7 @@ def _queries(substrate: Substrate, input_shape: Shape, output_shape: Shape) -> l
 
 def _aligned(*shape: int) -> Array:
     """An empty float32 array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.empty(size + _LINE_BYTES // 4, F)
     start = -spare.ctypes.data % _LINE_BYTES // 4
     return spare[start : start + size].reshape(shape)
@@ -102,7 +109,7 @@ def _aligned(*shape: int) -> Array:
 @kernel
 def _feed(
     weights: Array, scales: Array, owners: Array, acting: Array, signals: Array, outputs: Array,
-    inputs: Array, positive_only: bool, squash: bool, input_gain: float,
+    inputs: Array, live: Array, positive_only: bool, squash: bool, input_gain: float,
 ) -> None:  # fmt: skip
     sources, gain = signals.shape[1], F(input_gain)
     for row in range(len(owners)):
@@ -111,11 +118,18 @@ def _feed(
         matrix, scale, out = weights[owners[row]], scales[owners[row]], outputs[row]
         for i in range(len(out)):
             out[i] = 0
-        for source in range(len(matrix)):
-            signal = signals[row, source] if source < sources else F(1)
-            if signal > 0 or (signal < 0 and not positive_only):  # most of a map is 0
-                for i in range(len(out)):
-                    out[i] += signal * matrix[source, i]
+        count = 0
+        for source in range(sources):  # most of a map is 0; listing the rest needs no branch
+            signal, live[count] = signals[row, source], source
+            count += (signal > 0) | ((signal < 0) & (not positive_only))
+        for k in range(0, count, 2):  # two sources a pass, to halve the traffic through `out`
+            first, second = live[k], live[min(k + 1, count - 1)]
+            a, b = signals[row, first], signals[row, second] if k + 1 < count else F(0)
+            for i in range(len(out)):
+                out[i] += a * matrix[first, i] + b * matrix[second, i]
+        if len(matrix) > sources:  # the bias node
+            for i in range(len(out)):
+                out[i] += matrix[sources, i]
         if squash:
             for i in range(len(out)):
                 out[i] = tanh(out[i] * scale[i] * F(0.5))

@@ -1,7 +1,9 @@
 """The generation loop that both trainers run."""
 
+import gc
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,7 +82,7 @@ def evolve(
     """Run, or carry on with, an evolution in the folder `out`."""
     sources = [Source(env, args) for args in settings.each_variant()]
     # BLAS's own threads would only spin beside ours.
-    with Arena(sources, workers) as arena, threadpool_limits(1, "blas"):
+    with Arena(sources, workers) as arena, threadpool_limits(1, "blas"), _rare_collection():
         run = _Run(name_of(env), settings, arena, behaviour)
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
@@ -94,6 +96,17 @@ def evolve(
             champion = run.crown()
             replace_file(out / CHAMPION, champion.to_bytes())
     return champion
+
+
+@contextmanager
+def _rare_collection() -> Iterator[None]:
+    """Genes form no cycles, yet at Python's usual pace looking for some takes a tenth of a run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 200_000), *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class _Run:

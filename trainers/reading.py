@@ -93,10 +93,20 @@ def typed(values: Any, kind: type[Typed], where: str) -> Typed:
     """Convert to a dataclass. An unknown key or choice is an error that offers the nearest."""
     try:
         _check_names(values, kind, "")
-        return msgspec.convert(values, kind)
+        return typing.cast(Typed, _filled(msgspec.convert(values, kind)))
     except ValueError as error:
         problem, _, path = str(error).partition(" - at `$.")
         raise ValueError(": ".join(filter(None, [where, path.rstrip("`"), problem]))) from None
+
+
+def _filled(value: Any) -> Any:
+    """Set dataclasses' defaults on the instances. msgspec does not, and then omits them in files."""
+    if isinstance(value, tuple):
+        return tuple(map(_filled, value))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {each.name: _filled(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        return dataclasses.replace(value, **fields)
+    return value
 
 
 def _check_names(value: Any, kind: Any, path: str) -> None:

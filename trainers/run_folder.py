@@ -7,7 +7,8 @@ that and plays on; since a run is deterministic, it writes the same rows again.
 import os
 import tomllib
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -40,14 +41,19 @@ def replace_file(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def lock_folder(path: Path) -> filelock.BaseFileLock:
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make a folder and hold it. The system frees the lock however the process ends."""
     path.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path / LOCK)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise ValueError(f"{path} is in use by another process") from None
-    return lock
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def is_unused(path: Path) -> bool:
@@ -92,18 +98,14 @@ class RunFolder:
 
     def __enter__(self) -> Self:
         self._check_settings()  # before the lock, which would leave a file in a stranger's folder
-        self._lock = lock_folder(self.path)
-        try:
+        with ExitStack() as held:
+            held.enter_context(locked(self.path))
             self._check_settings()
-        except BaseException:
-            self._lock.release()
-            raise
+            self._held = held.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
-        for file in self._files.values():
-            file.close()
-        self._lock.release()
+        self._held.close()
 
     def _check_settings(self) -> None:
         if is_unused(self.path):
@@ -157,7 +159,7 @@ class RunFolder:
         if not content:
             return
         if name not in self._files:
-            self._files[name] = (self.path / name).open("ab", buffering=0)
+            self._files[name] = self._held.enter_context((self.path / name).open("ab", buffering=0))
         rest = memoryview(content)
         while rest:  # a full disk takes part of it, and refuses the next write
             rest = rest[self._files[name].write(rest) :]

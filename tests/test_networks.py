@@ -1,0 +1,170 @@
+"""Compiled networks and painted substrates against neat-python's own `activate`."""
+
+import json
+import math
+import random
+
+import neat
+import numpy as np
+import pytest
+from neat.export import export_network_json
+
+from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate, grid
+from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.network import Node
+from trainers.breeding.config import build_config
+from trainers.breeding.sections import merge_sections
+
+PAPERS_ACTIVATIONS = {
+    "thesis_sigmoid": lambda z: 1 / (1 + math.exp(-max(4.9 * z, -60))),
+    "half_tanh": lambda z: math.tanh(z / 2),
+    "plain_sin": lambda z: math.sin(z),
+    "plain_gauss": lambda z: math.exp(-z * z),
+    "third_clamped": lambda z: max(-1, min(1, z / 3)),
+}
+
+
+def random_genomes(count, inputs, outputs, mutations=12, seed=0, **keys):
+    keys = {"node_add_prob": 0.5, "conn_add_prob": 0.8, "enabled_mutate_rate": 0.1} | keys
+    keys |= {"response_mutate_rate": 0.2, "response_mutate_power": 0.1}
+    sections = merge_sections("neat-python", ("test", {"DefaultGenome": keys}))
+    config = build_config("neat-python", sections, count, inputs, outputs)
+    for name, function in PAPERS_ACTIVATIONS.items():
+        config.genome_config.add_activation(name, function)
+    genomes = list(neat.Population(config, seed=seed).population.values())
+    for genome in genomes:
+        for _ in range(random.randrange(mutations + 1)):
+            genome.mutate(config.genome_config)
+    return config, genomes
+
+
+def test_every_built_in_of_neat_python_is_known():
+    assert set(ACTIVATIONS) == {
+        *neat.activations.ActivationFunctionSet().functions,
+        *PAPERS_ACTIVATIONS,
+    }
+    assert set(AGGREGATIONS) == set(neat.aggregations.AggregationFunctionSet().functions)
+
+
+@pytest.mark.parametrize("feed_forward", [True, False])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_batches_match_activate(activation, feed_forward):
+    config, genomes = random_genomes(
+        20, 4, 3,
+        feed_forward=feed_forward,
+        activation_default="random",
+        activation_options=f"{activation} {activation} clamped",
+        aggregation_default="random",
+        aggregation_options=" ".join(AGGREGATIONS),
+    )  # fmt: skip
+    kind = neat.nn.FeedForwardNetwork if feed_forward else neat.nn.RecurrentNetwork
+    theirs = [kind.create(genome, config) for genome in genomes for _ in range(2)]
+    ours = NetworkBatch([Network.from_genome(g, config.genome_config) for g in genomes], copies=2)
+    for inputs in np.random.default_rng(0).uniform(-1, 1, (3, 40, 4)).astype(np.float32):
+        expected = [net.activate(row.tolist()) for net, row in zip(theirs, inputs, strict=True)]
+        with np.errstate(over="ignore"):
+            expected = np.float32(expected)
+        np.testing.assert_allclose(ours(inputs, np.ones(40, bool)), expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:datetime.datetime.utcnow")
+@pytest.mark.parametrize("feed_forward", [True, False])
+def test_json_is_neat_pythons(feed_forward):
+    config, genomes = random_genomes(20, 3, 2, feed_forward=feed_forward)
+    kind = neat.nn.FeedForwardNetwork if feed_forward else neat.nn.RecurrentNetwork
+    for genome in genomes:
+        network = Network.from_genome(genome, config.genome_config)
+        assert (
+            Network.from_json(json.loads(export_network_json(kind.create(genome, config))))
+            == network
+        )
+        assert neat.export.json_format.validate_json(network.to_json({}))
+        assert Network.from_json(network.to_json({})) == network
+
+
+def test_signed_outputs_are_bounded_and_a_missing_input_is_a_bias():
+    nodes = (
+        Node(0, "thesis_sigmoid", "sum", 0, 1, ((-2, 0.1),)),
+        Node(1, "identity", "sum", 0, 1, ((-1, 5.0),)),
+    )
+    batch = NetworkBatch([Network(2, 2, False, nodes)], copies=2, signed=True)
+    outputs = batch(np.float32([[1], [np.nan]]), np.ones(2, bool))
+    steer = 2 / (1 + math.exp(-0.49)) - 1
+    np.testing.assert_allclose(outputs, [[steer, 1], [steer, 0]], rtol=1e-6)
+
+
+def queried(network, substrate, sources, targets, output=0):
+    def inputs(x1, y1, x2, y2):
+        distance = [math.hypot(x1 - x2, y1 - y2)] * substrate.distance
+        deltas = [x1 - x2, y1 - y2] * substrate.delta
+        return [x1, y1, x2, y2] * substrate.absolute + deltas + distance + [substrate.cppn_bias]
+
+    return np.array([[network.activate(inputs(*s, *t))[output] for t in targets] for s in sources])
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_substrate_weights_match_activate_query_by_query(activation):
+    substrate = Substrate(distance=True, cppn_bias=0.3, dead_zone=0, weight_scale=1)
+    # float32 has 7 digits, so near a pole or far up a power it cannot hold four decimals.
+    wild = activation in ("inv", "log", "exp", "square", "cube")
+    config, genomes = random_genomes(
+        12, 8, 1,
+        mutations=3 if wild else 10,
+        activation_default="random",
+        activation_options=f"{activation} {activation} half_tanh",
+        bias_init_mean=4 * (activation in ("inv", "log")),
+        weight_init_stdev=0.3 if wild else 1,
+    )  # fmt: skip
+    cppns = [Network.from_genome(genome, config.genome_config) for genome in genomes]
+    painted = PaintedBatch(cppns, substrate, (3, 5), (6, 7))
+    for i, genome in enumerate(genomes):
+        network = neat.nn.FeedForwardNetwork.create(genome, config)
+        expected = queried(network, substrate, grid(3, 5).tolist(), grid(6, 7).tolist())
+        tame = np.abs(expected) < 5 if wild else slice(None)
+        np.testing.assert_allclose(painted.weights(i)[tame], expected[tame], rtol=0, atol=1e-4)
+
+
+def test_the_papers_substrate_normalises_prunes_and_adds_iota():
+    substrate = Substrate(
+        cppn_bias=0.3, dead_zone=0, normalise=3, prune=0.05, positive_only=True, input_gain=1
+    )
+    config, genomes = random_genomes(3, 7, 1, activation_default="half_tanh")
+    iota = np.random.default_rng(0).integers(-1, 2, (1, 144)).astype(np.float32)
+    for genome in genomes:
+        network = neat.nn.FeedForwardNetwork.create(genome, config)
+        weights = 3 * queried(network, substrate, grid(12, 12), grid(12, 12))
+        weights *= 3 / np.linalg.norm(weights, axis=0)
+        weights[np.abs(weights) < 0.05] = 0
+        weights *= 3 / np.linalg.norm(weights, axis=0)
+        cppn = Network.from_genome(genome, config.genome_config)
+        painted = PaintedBatch([cppn], substrate, (12, 12), (12, 12))
+        np.testing.assert_allclose(painted.weights(), weights, atol=1e-4)
+        landscape = np.tanh(iota.clip(0) @ weights / 2) + iota
+        np.testing.assert_allclose(painted(iota, np.ones(1, bool)), landscape, atol=1e-4)
+
+
+def test_hidden_layers_bias_node_and_dead_zone():
+    hidden, bias = ((-0.5, 0.0), (0.5, 0.1), (0.0, 0.3)), (0.2, -0.4)
+    substrate = Substrate(absolute=False, hidden=(hidden,), bias_at=bias, squash=False)
+    config, genomes = random_genomes(4, 3, 2, activation_default="tanh")
+    cppns = [Network.from_genome(genome, config.genome_config) for genome in genomes]
+    inputs = np.random.default_rng(0).normal(size=(8, 5)).astype(np.float32)
+    outputs = PaintedBatch(cppns, substrate, (5,), (2,), copies=2)(inputs, np.ones(8, bool))
+    layers = substrate.layers((5,), (2,))
+    for row, signal in enumerate(inputs):
+        network = neat.nn.FeedForwardNetwork.create(genomes[row // 2], config)
+        for depth in (0, 1):
+            raw = queried(network, substrate, [*layers[depth], bias], layers[depth + 1], depth)
+            signal = np.r_[signal, 1] @ (3 * np.sign(raw) * (np.abs(raw) - 0.2).clip(0) / 0.8)
+            signal = signal if depth else np.tanh(signal / 2)
+        np.testing.assert_allclose(outputs[row], signal, atol=1e-4)
+
+
+def test_what_cannot_run_is_refused():
+    loop = Network(1, 1, True, (Node(0, "tanh", "sum", 0, 1, ((0, 1.0),)),)).to_json({})
+    with pytest.raises(ValueError, match="in a loop"):
+        Network.from_json(loop | {"network_type": "feedforward"})
+    with pytest.raises(ValueError, match="feed-forward, with sum"):
+        PaintedBatch([Network(7, 1, True, ())], Substrate(), (2,), (2,))
+    with pytest.raises(ValueError, match="give coordinates"):
+        Substrate().layers((4, 4, 3), (2,))

@@ -1,0 +1,1 @@
+"""Whole experiments from one TOML file: runs, evaluations, comparisons and a report."""

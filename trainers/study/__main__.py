@@ -1,0 +1,40 @@
+"""`python -m trainers.study NAME|FILE`."""
+
+from pathlib import Path
+
+import tyro
+
+from trainers.command import run
+
+
+def study(
+    name: str,
+    /,
+    out: Path | None = None,
+    runs: int | None = None,
+    generations: int | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> None:
+    """Run a whole experiment and write report.html. Running it again carries on.
+
+    Args:
+        name: A built-in study, such as driving-thesis or river-paper, or a TOML file.
+        out: The study's folder; by default runs/NAME.
+        runs: Runs of each condition, in place of the file's.
+        generations: Generations of each run, in place of the file's.
+        scheduler: The address of a Dask scheduler to run on, instead of this machine.
+        workers: Local cores to use; all by default.
+    """
+    from trainers.study.conduct import conduct
+
+    failures = conduct(name, out, runs, generations, scheduler, workers).failures
+    if failures:
+        raise ValueError(
+            f"{len(failures)} of the runs failed, the first with {failures[0][1]}."
+            " Repeating the command tries them again."
+        )
+
+
+if __name__ == "__main__":
+    run(lambda: tyro.cli(study, prog="python -m trainers.study"), "Repeat the command to carry on.")

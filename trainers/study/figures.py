@@ -1,0 +1,161 @@
+"""A study's figures, as PNG bytes."""
+
+import io
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import imageio.v3 as imageio
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure as Canvas
+
+from hyperneat.compiled import Array
+from trainers.champion import load_champion
+from trainers.hyperneat.figures import landscapes
+from trainers.plots import network_png, png
+from trainers.run_folder import RETURNS
+from trainers.scoring import arrange, mean_interval
+from trainers.study.design import RUN_MEASURES, Figure
+from trainers.study.results import Results, Run
+
+BANDS = 20  # of return, in a heat map
+SHOWN_NETWORKS = 3
+
+
+def draw(results: Results, figure: Figure) -> bytes | None:
+    """None if no run that it shows has finished."""
+    names = [name for name in results.names(figure) if results.runs[name]]
+    trained = [name for name in names if results.runs[name][0].history is not None]
+    if not trained:
+        return None
+    with mpl.rc_context(
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    ):
+        if figure.kind in ("points", "lines"):
+            return png(_means(results, figure, names))
+        kinds = {
+            "curves": _curves,
+            "heat_maps": _heat_maps,
+            "networks": _networks,
+            "landscapes": _landscapes,
+        }
+        return png(kinds[figure.kind](results, figure, trained))
+
+
+def _mean_and_reach(values: Array) -> tuple[float, float]:
+    if not len(values):
+        return np.nan, 0.0
+    return float(values.mean()), float(np.ptp(mean_interval(values) or 0) / 2)
+
+
+def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
+    canvas = Canvas((8, 4.2), layout="constrained")
+    axes, lines = canvas.subplots(), []
+    for name in names:
+        curves = [
+            run.history["best_return"] for run in results.runs[name] if run.history is not None
+        ]
+        length = max(map(len, curves))  # a run that met its target early keeps its last return
+        padded = np.array([np.pad(curve, (0, length - len(curve)), "edge") for curve in curves])
+        mean, reach = np.array([_mean_and_reach(column) for column in padded.T]).T
+        lines += axes.plot(mean)
+        axes.fill_between(np.arange(length), mean - reach, mean + reach, alpha=0.2, linewidth=0)
+    axes.legend(lines, names)
+    axes.set(xlabel="generation", ylabel="best return (mean, 95% interval)")
+    return canvas
+
+
+def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
+    """Each condition's mean and interval, over its runs' own values."""
+    levels = results.levels(figure, figure.by)
+    canvas = Canvas((8.6, 4.4), layout="constrained")
+    axes, marks, places = canvas.subplots(), [], np.arange(len(levels))
+    for i, name in enumerate(names):
+        shift = 0.7 * ((i + 0.5) / len(names) - 0.5) if figure.by else i
+        xs, colour = places + shift * (figure.kind == "points" or not figure.by), f"C{i}"
+        each = [results.values(figure, name, level) for level in levels]
+        for x, values in zip(xs, each, strict=True):
+            scatter = np.linspace(-0.04, 0.04, len(values)) if len(values) > 1 else 0
+            axes.plot(x + scatter + 0 * values, values, ".", color=colour, alpha=0.25)
+        mean, reach = np.reshape([_mean_and_reach(values) for values in each], (-1, 2)).T
+        style = "o-" if figure.kind == "lines" else "o"
+        marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3))
+    labels = [str(level[figure.by]) for level in levels] if figure.by else list(names)
+    if figure.by == "env":
+        labels = [label[os.path.commonprefix(labels).rfind("-") + 1 :] for label in labels]
+    slanted: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(labels)) > 60 else {}
+    axes.set_xticks(range(len(labels)), labels, **slanted)
+    measure = figure.measure.replace("_", " ") if figure.measure in RUN_MEASURES else "return"
+    axes.set(xlabel=figure.by or "", ylabel=f"{measure} (runs, mean, 95% interval)")
+    axes.grid(axis="y", alpha=0.3)
+    if figure.by:
+        canvas.legend(
+            marks, names, loc="outside upper center", ncols=min(len(names), 5), frameon=False
+        )
+    return canvas
+
+
+def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
+    """The share of all genomes in each band of return, generation by generation."""
+    tables = {
+        name: np.vstack(
+            [
+                np.loadtxt(r.folder / RETURNS, delimiter=",", skiprows=1, ndmin=2)
+                for r in results.runs[name]
+            ]
+        )
+        for name in names
+    }
+    low = min(table[:, 1:].min() for table in tables.values())
+    high = max(table[:, 1:].max() for table in tables.values())
+    canvas = Canvas((8, 2.2 * len(names) + 0.4), layout="constrained")
+    panels = canvas.subplots(len(names), sharex=True, squeeze=False)[:, 0]
+    for axes, (name, table) in zip(panels, tables.items(), strict=True):
+        generations, length = np.repeat(table[:, 0], table.shape[1] - 1), int(table[:, 0].max()) + 1
+        span = (0, length), (low, max(high, low + 1e-6))
+        counts = np.histogram2d(generations, table[:, 1:].ravel(), (length, BANDS), span)[0].T
+        image = axes.imshow(
+            counts / counts.sum(axis=0), origin="lower", aspect="auto", cmap="Greys",
+            extent=(*span[0], *span[1]), norm=mpl.colors.PowerNorm(0.5, 0, 1), interpolation="nearest",
+        )  # fmt: skip
+        axes.set(title=name, ylabel="return")
+    panels[-1].set_xlabel("generation")
+    canvas.colorbar(image, ax=panels, label="share of genomes")
+    return canvas
+
+
+def _ranked(runs: list[Run]) -> list[Run]:
+    """By training return, then smallness, so that no test result picks a champion."""
+    return sorted(
+        runs, key=lambda run: (-round(run.fact("final_return"), 6), run.fact("connections"))
+    )
+
+
+def _networks(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
+    canvas = Canvas((3.6 * SHOWN_NETWORKS, 2.7 * len(names)), layout="constrained")
+    for name, row in zip(
+        names, canvas.subplots(len(names), SHOWN_NETWORKS, squeeze=False), strict=True
+    ):
+        for axes in row:
+            axes.set_axis_off()
+        for axes, run in zip(row, _ranked(results.runs[name]), strict=False):
+            caption = f"run {run.job.run}: return {run.fact('final_return'):.2f}"
+            picture = network_png(load_champion(run.folder), (400, 280), caption)
+            axes.imshow(imageio.imread(io.BytesIO(picture)))
+            axes.set_title(name, fontsize=10)
+    return canvas
+
+
+def _landscapes(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
+    """A champion of each condition beside any policies, in a world with `where` as arguments."""
+    runs = {name: _ranked(results.runs[name])[0] for name in names}
+    policies = {
+        name: runs[name].folder if name in runs else name
+        for name in results.names(figure)
+        if results.runs[name]
+    }
+    env = runs[names[0]].job.env
+    return landscapes(
+        {k: arrange(v, env, figure.where, "agent") for k, v in policies.items()}, seed=0
+    )

@@ -1,0 +1,60 @@
+"""Write `report.html`, which needs no other file, and the tidy tables beside it."""
+
+import base64
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from trainers.run_folder import replace_file
+from trainers.study.figures import draw
+from trainers.study.results import Results, as_csv
+from trainers.study.statistics import ALPHA, Verdict, contrasts, judge, summarise
+
+
+def write_report(results: Results, out: Path) -> list[Verdict]:
+    study = results.study
+    verdicts = [judge(results, claim) for claim in study.claim]
+    comparisons = [(each, contrasts(results, each, each.by)) for each in study.comparison]
+    tables = results.tables()
+    tables["claims"] = [
+        {
+            "claim": v.claim.text,
+            "paper": v.claim.paper,
+            "ours": "; ".join(v.ours),
+            "verdict": v.verdict,
+        }
+        for v in verdicts
+    ]
+    tables["comparisons"] = [
+        {"comparison": each.title, "test": each.test, **vars(contrast)}
+        for each, found in comparisons
+        for contrast in found
+    ]
+    for name, rows in tables.items():
+        replace_file(out / f"{name}.csv", as_csv(rows))
+
+    figures = []
+    for number, figure in enumerate(study.figure, 1):
+        picture, means = draw(results, figure), []
+        if picture:
+            replace_file(out / f"figure-{number}.png", picture)
+        if figure.kind == "points" and not figure.by:
+            means = [(n, summarise(results.values(figure, n))) for n in results.names(figure)]
+        figures.append((figure, picture and base64.b64encode(picture).decode(), means))
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("trainers.study", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = pages.get_template("report.html").render(
+        study=study,
+        results=results,
+        verdicts=verdicts,
+        comparisons=comparisons,
+        figures=figures,
+        alpha=ALPHA,
+        version=version("roads-and-rivers"),
+    )
+    replace_file(out / "report.html", page.encode())
+    return verdicts

@@ -1,0 +1,65 @@
+"""Do jobs on this machine's cores or on a Dask cluster, and yield each as it ends."""
+
+import queue
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from typing import Any
+
+import loky
+
+from trainers.study.jobs import Done, Job, do
+
+TRIES = 3  # for a job whose worker dies
+
+
+def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Done]]:
+    """Each core has a pool of its own, since one death breaks every job of a shared pool."""
+    count = min(workers or loky.cpu_count(), len(jobs))
+    pools: list[Any] = []
+    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    stopping = False
+
+    def attempt(job: Job) -> tuple[Job, Done]:
+        for _ in range(TRIES):
+            if (pool := idle.get()) is None:
+                pools.append(pool := loky.ProcessPoolExecutor(1, timeout=10))
+            try:
+                if not stopping:
+                    return job, pool.submit(do, job).result()
+            except BrokenExecutor:
+                pool = None
+            finally:
+                idle.put(pool)
+        return job, Done(error=f"its worker died {TRIES} times")
+
+    for _ in range(count):
+        idle.put(None)
+    threads = ThreadPoolExecutor(count)
+    try:
+        for future in as_completed([threads.submit(attempt, job) for job in jobs]):
+            yield future.result()
+    finally:
+        stopping = True
+        threads.shutdown(wait=False, cancel_futures=True)
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
+
+
+def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Done]]:
+    """The scheduler itself hands a dead worker's job to another."""
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError('--scheduler needs Dask: pip install ".[cluster]"') from None
+
+    with distributed.Client(scheduler) as client:
+        waiting = {
+            client.submit(do, job, pure=False, priority=-i): job for i, job in enumerate(jobs)
+        }
+        for future in distributed.as_completed(list(waiting)):
+            try:
+                done = future.result()
+            except Exception as error:  # such as its workers dying too often
+                done = Done(error=f"{type(error).__name__}: {error}")
+            yield waiting.pop(future), done
+            future.release()
