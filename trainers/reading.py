@@ -104,7 +104,9 @@ def _filled(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_filled, value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {each.name: _filled(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        fields = {
+            each.name: _filled(getattr(value, each.name)) for each in dataclasses.fields(value)
+        }
         return dataclasses.replace(value, **fields)
     return value
 

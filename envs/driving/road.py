@@ -179,7 +179,9 @@ def _starting_v(line: CentreLine, group: int) -> Array:
     room = _half_width(line) - HALF_WIDTH_M - 1.5 * START_MARGIN_M
     step = min(V_SIDE_M, room / max(rows[-1], 1))
     cars = records(Body, group)
-    offsets = rows * step * np.where(np.arange(group) % 2, 1, -1)
+    # However narrow the V, the two cars of a row need room between them if the road has it.
+    offsets = np.maximum(rows * step, (rows > 0) * min(room, HALF_WIDTH_M + 1.1 * START_MARGIN_M))
+    offsets *= np.where(np.arange(group) % 2, 1, -1)
     cars["x"], cars["y"], cars["cos"], cars["sin"] = line.pose(-rows * V_BACK_M, offsets)
     cars["half_length"], cars["half_width"] = HALF_LENGTH_M, HALF_WIDTH_M
     cars["mobility"], cars["present"] = 1, True

@@ -1,0 +1,85 @@
+"""Drivers written by hand, and a way to score them."""
+
+import gymnasium as gym
+import numpy as np
+
+from envs.driving.motion import MAX_STEER_RAD, WHEELBASE_M
+
+TRACKS = ["CollectiveDrive-Track1"] + [
+    f"CollectiveDrive-Track{number}-{level}"
+    for number in (2, 3, 4)
+    for level in ("Easy", "Medium", "Hard")
+]
+
+
+def play_batch(name, policy, episodes, seed=0, **arguments):
+    """Give each episode's return, and the last info. `policy` maps (..., 7) to (..., 2)."""
+    env = gym.make_vec(name, episodes, autoreset_mode="Disabled", **arguments)
+    observations, info = env.reset(seed=seed)
+    returns, done = np.zeros(episodes), np.zeros(episodes, bool)
+    while not done.all():
+        actions = policy(observations.reshape(episodes, env.metadata["team"]["agents"], -1))
+        observations, rewards, ended, late, info = env.step(actions.reshape(episodes, -1))
+        returns, done = returns + rewards, ended | late
+    return returns, info
+
+
+def blind_follower(gain, speed):
+    """Head for the next checkpoint at a steady speed, ignoring the sensors."""
+
+    def policy(seen):
+        return np.stack([gain * seen[..., -2], 10 * (speed - seen[..., -1])], axis=-1)
+
+    return policy
+
+
+class CarefulDriver:
+    """Knows the map: follows a line that clears obstacles and oncoming lanes, and gives way."""
+
+    CRUISE_MPS = 16.0
+
+    def __init__(self, env):
+        self.simulation = env.unwrapped.simulation
+        road = self.simulation.road(0)
+        self.paths = [self.plan(road, line) for line in road.lines]
+
+    @staticmethod
+    def plan(road, line):
+        """The cheapest gentle path through a lattice of offsets, by dynamic programming."""
+        along, offsets = np.arange(0, line.length_m + 40, 5.0), np.arange(-12, 12.1, 0.5)
+        x, y, _, _ = line.pose(along[:, None], offsets)
+        cost = np.zeros_like(x)
+        for box in road.obstacles:
+            dx, dy = x - box["x"], y - box["y"]
+            ahead, left = dx * box["cos"] + dy * box["sin"], dy * box["cos"] - dx * box["sin"]
+            gap = abs(left) - box["half_width"]
+            cost += (abs(ahead) < box["half_length"] + 10) * (4 - gap).clip(0) ** 2 * 100
+        for lane in road.track.lanes[~road.track.lanes["crossing"]]:
+            cost += (4 - abs(offsets - lane["offset"])).clip(0) * 3
+        cost[0] += 1e3 * abs(offsets)
+        swerve, choices = 4 * (offsets[:, None] - offsets) ** 2, []
+        for i in range(1, len(along)):
+            choices.append((cost[i - 1] + swerve).argmin(axis=1))
+            cost[i] += (cost[i - 1] + swerve).min(axis=1)
+        picks = [cost[-1].argmin()]
+        for choice in reversed(choices):
+            picks.append(choice[picks[-1]])
+        steps = np.arange(len(along)), picks[::-1]
+        return x[steps] + 1j * y[steps]
+
+    def __call__(self):
+        bodies = self.simulation.cars.bodies[0]
+        places, headings = bodies["x"] + 1j * bodies["y"], bodies["cos"] + 1j * bodies["sin"]
+        velocities, actions = bodies["vx"] + 1j * bodies["vy"], []
+        for i, path in enumerate(self.paths):
+            nearest = abs(path - places[i]).argmin()
+            aim = (path[min(nearest + 2, len(path) - 1)] - places[i]) / headings[i]
+            steer = np.arctan(2 * WHEELBASE_M * aim.imag / abs(aim) ** 2) / MAX_STEER_RAD
+            target = self.CRUISE_MPS - 2 * i  # so that they reach a merge in turn
+            for other in range(len(self.paths), len(bodies)):
+                apart = (places[other] - places[i]) / headings[i]
+                crosses = abs((velocities[other] / headings[i]).imag) > 0.7 * abs(velocities[other])
+                if crosses and 8 < apart.real < 35 and -50 < apart.imag < -3:
+                    target = 0.5 * (apart.real - 12) if apart.real > 12 else target
+            actions += [steer, target - abs(velocities[i])]
+        return np.array(actions)
