@@ -1,7 +1,8 @@
-"""How the simulations are compiled: two decorators, and typed records for their state."""
+"""How the simulations are compiled: decorators, and typed records for their state."""
 
 import sys
 from collections.abc import Callable
+from functools import wraps
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
@@ -20,6 +21,24 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def one_type_kernel(function: Function) -> Function:
+    """A `kernel` whose arguments always have the types of its first call, and go unchecked.
+
+    Finding the types of two dozen arrays takes longer than stepping one world.
+    """
+    dispatcher: Any = kernel(function)
+    entry: Any = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
 
 
 def helper(function: Function) -> Function:

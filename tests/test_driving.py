@@ -325,3 +325,10 @@ def test_random_tracks_follow_their_seed_and_arguments():
 def test_every_random_track_can_be_built(arguments):
     _, info = gym.make_vec("CollectiveDrive-Random", 150, **arguments).reset(seed=0)
     assert info["active"].all()
+
+
+def test_the_bearing_to_the_next_checkpoint(custom):
+    env = custom(STRAIGHT, stuck_seconds=0)
+    for heading in np.linspace(-3.14, 3.14, 101):
+        place(env, 0, cos=np.cos(heading), sin=np.sin(heading))
+        assert env.step([0, -1])[0][5] == pytest.approx(-heading / np.pi, abs=1e-6)

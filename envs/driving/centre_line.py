@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from envs.driving.state import Station
+from envs.driving.state import SENSOR_RANGE_M, Station
 from envs.driving.track_file import Route
 from riverworld.compiled import Array, records
 
@@ -61,6 +61,10 @@ def trace(route: Route) -> CentreLine:
     stations["cos"], stations["sin"] = np.cos(heading), np.sin(heading)
     stations["slope"] = np.gradient(stations["z"], along[1])
     stations["bend"] = np.gradient(stations["slope"], along[1])
+    if stations["bend"].any():
+        sight = math.ceil(SENSOR_RANGE_M / along[1])
+        windows = np.arange(len(along))[:, None] + np.arange(-sight, sight + 1)
+        stations["ruggedness"] = np.abs(stations["bend"]).take(windows, mode="clip").max(axis=1)
     stations["half_width"] = route.width / 2
     steepest = np.abs(stations["slope"]).argmax()
     if abs(stations["slope"][steepest]) > MAX_SLOPE:

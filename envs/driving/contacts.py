@@ -66,7 +66,7 @@ def _move_car(track: Track, cell: Cell, car: Body) -> None:
     walled, last_fixture = False, -1
     for entry in range(cell.first, cell.near):
         face = track.faces[track.nearby[entry]]
-        if clearance(face, x, y) < CAR_RADIUS_M + _STRIDE_M + 1.0:
+        if clearance(face, x, y) < CAR_RADIUS_M + _STRIDE_M:
             walled |= face.kind == Kind.WALL
             if face.fixture >= 0 and face.fixture != last_fixture:
                 last_fixture = face.fixture

@@ -19,6 +19,8 @@ CELL_M = 10.0
 _CELL_RADIUS_M = CELL_M / math.sqrt(2)
 _TOUCH_M = _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0  # 1 m for being shoved
 _SIGHT_M = _CELL_RADIUS_M + SENSOR_RANGE_M
+_FACES_A_CELL = 12  # room enough for most tracks, over all the table's places
+MAX_PAIRS = 50_000_000
 _ORIGIN = 1 << 20  # cells; keeps columns and rows positive
 
 
@@ -72,16 +74,19 @@ def abreast(face: Face, x: float, y: float) -> float:
 
 def build_grid(stations: Array, faces: Array) -> tuple[Array, Array]:
     """Make a track's `cells` and `nearby`."""
-    squares = int((2 * stations["half_width"] / CELL_M + 5).sum())
-    cells = records(Cell, 1 << (2 * squares).bit_length())
+    cells = records(
+        Cell, 1 << int(2 * (2 * stations["half_width"] / CELL_M + 3).sum()).bit_length()
+    )
     while not _claim_cells(stations, cells, np.empty(len(cells))):
         cells = records(Cell, 2 * len(cells))
-    _list_faces(faces, cells, np.empty(0, np.int32))  # counts into `near` and `last`
-    counts = cells["near"] + cells["last"]
-    cells["first"] = np.cumsum(counts) - counts
-    cells["last"], cells["near"] = cells["first"] + cells["near"], cells["first"]
-    nearby = np.empty(counts.sum(), np.int32)
-    _list_faces(faces, cells, nearby)
+    pairs = np.empty((_FACES_A_CELL * len(cells), 2), np.uint32)
+    count = _pair_up(faces, stations, cells, pairs)
+    if count > MAX_PAIRS:
+        raise ValueError("route: its walls and obstacles are too many, too close together")
+    if count > len(pairs):
+        _pair_up(faces, stations, cells, pairs := np.empty((count, 2), np.uint32))
+    nearby = np.empty(count, np.uint32)
+    _file_pairs(pairs[:count], np.zeros(3 * len(cells), np.uint32), cells, nearby)
     return cells, nearby
 
 
@@ -91,8 +96,8 @@ def _claim_cells(stations: Array, cells: Array, distances: Array) -> bool:
     used = 0
     for i in range(len(stations)):
         station = stations[i]
-        # Far enough for a mitred corner of the road, which reaches 1.5 half-widths.
-        reach = 1.5 * station.half_width + CELL_M
+        # Far enough for a mitred corner of the road, midway between two stations.
+        reach = 1.2 * station.half_width + _CELL_RADIUS_M + CELL_M / 2
         for col in range(_index(station.x - reach), _index(station.x + reach) + 1):
             for row in range(_index(station.y - reach), _index(station.y + reach) + 1):
                 distance = (_centre(col) - station.x) ** 2 + (_centre(row) - station.y) ** 2
@@ -111,8 +116,9 @@ def _claim_cells(stations: Array, cells: Array, distances: Array) -> bool:
 
 
 @kernel
-def _list_faces(faces: Array, cells: Array, nearby: Array) -> None:
-    """Advance each cell's `near` and `last` past its faces, writing them if `nearby` has room."""
+def _pair_up(faces: Array, stations: Array, cells: Array, pairs: Array) -> int:
+    """Count the (list, face) pairs, and write those that fit. Each cell has three lists."""
+    count = 0
     for i in range(len(faces)):
         face = faces[i]
         middle, reach = (face.first + face.last) / 2, (face.last - face.first) / 2 + _SIGHT_M
@@ -125,10 +131,34 @@ def _list_faces(faces: Array, cells: Array, nearby: Array) -> None:
                 touches = distance < _TOUCH_M**2
                 if not touches and (distance > _SIGHT_M**2 or front < -_CELL_RADIUS_M):
                     continue
-                cell = cells[_place(cells, len(cells), col, row)]
-                if cell.key == 0:
+                place = _place(cells, len(cells), col, row)
+                if cells[place].key == 0:
                     continue
-                if len(nearby):
-                    nearby[cell.near if touches else cell.last] = i
-                cell.near += touches
-                cell.last += not touches
+                road = stations[cells[place].station]
+                nx, ny = (
+                    face.nx * road.cos + face.ny * road.sin,
+                    face.ny * road.cos - face.nx * road.sin,
+                )
+                foremost = front * nx - min((face.first - along) * ny, (face.last - along) * ny)
+                if count < len(pairs):
+                    behind = foremost < -_CELL_RADIUS_M
+                    pairs[count, 0], pairs[count, 1] = 3 * place + (0 if touches else 1 + behind), i
+                count += 1
+    return count
+
+
+@kernel
+def _file_pairs(pairs: Array, ends: Array, cells: Array, nearby: Array) -> None:
+    """Sort the faces into their lists, by counting."""
+    for i in range(len(pairs)):
+        ends[pairs[i, 0]] += 1
+    total = 0
+    for i in range(len(ends)):
+        ends[i], total = total, total + ends[i]
+    for i in range(len(cells)):
+        cells[i].first = ends[3 * i]
+    for i in range(len(pairs)):
+        nearby[ends[pairs[i, 0]]] = pairs[i, 1]
+        ends[pairs[i, 0]] += 1
+    for i in range(len(cells)):
+        cells[i].near, cells[i].ahead, cells[i].last = ends[3 * i], ends[3 * i + 1], ends[3 * i + 2]

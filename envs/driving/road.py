@@ -27,7 +27,7 @@ V_BACK_M, V_SIDE_M = 8.0, 5.0  # each row of the starting V; it narrows on a nar
 START_MARGIN_M = 0.7  # room for a start's noise
 RUN_OFF_M = SENSOR_RANGE_M + 10  # road past the finish, so that no sensor sees its end
 SHARP_CORNER = np.sin(np.radians(15))  # a wall that juts by more could pierce a car's side
-MAX_FACE_M = 20.0
+WALL_TOLERANCE_M, MAX_FACE_M = 0.1, 40.0  # fewer, longer walls are quicker to sense
 
 
 class Road(NamedTuple):
@@ -115,7 +115,7 @@ def _surface(lines: list[CentreLine], apron_m: float) -> shapely.Geometry:
             centre.buffer(_half_width(line), cap_style="flat", join_style="mitre", mitre_limit=1.1)
         )
     surface = shapely.union_all(strips) if len(strips) > 1 else strips[0]
-    surface = shapely.segmentize(shapely.remove_repeated_points(surface, 1e-3), MAX_FACE_M)
+    surface = shapely.segmentize(shapely.simplify(surface, WALL_TOLERANCE_M), MAX_FACE_M)
     return shapely.orient_polygons(surface)
 
 

@@ -30,7 +30,10 @@ LAYOUTS = {
 }
 EYE_HEIGHT_M, THING_HEIGHT_M = 0.5, 1.3
 PYRAMID_SLOPE = math.tan(math.radians(4))  # above and below the car's own pitch
+LEVEL_M = 2.5  # of bend times distance squared: ground that strays half this hides nothing
 _f32 = np.float32
+_KIND_BITS, _NO_SIGHTING = 7, _f32(np.inf).view(np.int32)
+_TAN_EIGHTH = math.tan(math.pi / 8)
 
 
 def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
@@ -40,7 +43,7 @@ def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
         for edge, sign in (("right", -1), ("left", 1)):
             angle = math.radians(centre_deg + sign * width_deg / 2)
             fan[f"{edge}_x"][lane], fan[f"{edge}_y"][lane] = math.cos(angle), math.sin(angle)
-            fan["looks_back"] |= math.cos(angle) < 0
+            fan["reach"] = max(fan["reach"], abs(math.sin(angle)) if math.cos(angle) > 0 else 2)
         fan["wedges"] += 1
     return fans
 
@@ -55,31 +58,33 @@ def observe(
     for bank in range(len(fans)):
         fan = fans[bank]
         for lane in range(LANES):
-            fan.nearest[lane] = SENSOR_RANGE_M**2
+            fan.nearest[lane] = _NO_SIGHTING
         _scan_faces(fan, track, cell, car)
         for other in range(len(bodies)):
             if other != me and bodies[other].present:
                 _scan_vehicle(fan, car, bodies[other], Kind.CAR if other < cars else Kind.TRAFFIC)
         for lane in range(fan.wedges):
-            distance = math.sqrt(fan.nearest[lane])
-            seen = distance < SENSOR_RANGE_M
-            if track.summary[0].hilly and seen:
+            square = np.int32(fan.nearest[lane]).view(_f32)
+            distance, seen = math.sqrt(square), square < SENSOR_RANGE_M**2
+            if seen and track.stations[cell.station].ruggedness * square > LEVEL_M:
                 seen = _in_sight(track, cell, car, fan, lane, distance)
             sensor = bank * LANES + lane
             observation[sensor] = 1 - distance * (1 / SENSOR_RANGE_M) if seen else 0.0
             if rules.typed_sensors:
-                observation[rules.sensors + 2 + sensor] = seen * fan.kind[lane] / Kind.CAR.value
+                kind = fan.nearest[lane] & _KIND_BITS
+                observation[rules.sensors + 2 + sensor] = seen * kind / Kind.CAR.value
     dx, dy = gate.x - car.x, gate.y - car.y
-    ahead, left = _f32(dx * car.cos + dy * car.sin), _f32(dy * car.cos - dx * car.sin)
-    observation[rules.sensors] = math.atan2(left, ahead) * _f32(1 / math.pi)
+    observation[rules.sensors] = _bearing(dy * car.cos - dx * car.sin, dx * car.cos + dy * car.sin)
     speed = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     observation[rules.sensors + 1] = min(speed * (1 / MAX_SPEED_MPS), 1.0)
 
 
 @helper
 def _scan_faces(fan: Fan, track: Track, cell: Cell, car: Body) -> None:
-    x, y, cos, sin, looks_back = car.x, car.y, car.cos, car.sin, fan.looks_back
-    for entry in range(cell.first, cell.last):
+    x, y, cos, sin, looks_back = car.x, car.y, car.cos, car.sin, fan.reach > 1
+    road = track.stations[cell.station]
+    sees_only_ahead = cos * road.cos + sin * road.sin >= fan.reach
+    for entry in range(cell.first, cell.ahead if sees_only_ahead else cell.last):
         face = track.faces[track.nearby[entry]]
         nx, ny = face.nx * cos + face.ny * sin, face.ny * cos - face.nx * sin
         distance, along = clearance(face, x, y), abreast(face, x, y)
@@ -95,7 +100,7 @@ def _scan_vehicle(fan: Fan, car: Body, other: Body, kind: Kind) -> None:
     x, y = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
     if x * x + y * y > (SENSOR_RANGE_M + CAR_RADIUS_M) ** 2:
         return
-    if x < -CAR_RADIUS_M and not fan.looks_back:
+    if x < -CAR_RADIUS_M and fan.reach <= 1:
         return
     nx, ny = other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
     for depth, half in ((HALF_LENGTH_M, HALF_WIDTH_M), (HALF_WIDTH_M, HALF_LENGTH_M)):
@@ -130,10 +135,29 @@ def _scan(
         x, y = fan.left_x[lane], fan.left_y[lane]
         high = min(depth * (nx * y - ny * x) / max(nx * x + ny * y, tiny), _f32(last))
         along = min(max(low, _f32(0)), high)
-        square = depth * depth + along * along
-        nearer = (low <= high) & (square < fan.nearest[lane])
-        fan.nearest[lane] = square if nearer else fan.nearest[lane]
-        fan.kind[lane] = _f32(kind) if nearer else fan.kind[lane]
+        sighting = _sighting(depth * depth + along * along, kind)
+        fan.nearest[lane] = min(fan.nearest[lane], sighting if low <= high else _NO_SIGHTING)
+
+
+@helper
+def _sighting(square_m2: np.float32, kind: int) -> np.int32:
+    """A squared distance's bits, with the kind in the last three, so one `min` keeps both."""
+    return np.int32(_f32(square_m2).view(np.int32) & ~_KIND_BITS | kind)
+
+
+@helper
+def _bearing(left: float, ahead: float) -> float:
+    """atan2 over pi, within 1e-7: the series for atan, within an eighth of pi of an axis or diagonal."""
+    near, far = min(abs(left), abs(ahead)), max(abs(left), abs(ahead), 1e-12)
+    slanted = near > _TAN_EIGHTH * far  # then measure from the diagonal
+    t = (near - far * slanted) / (far + near * slanted)
+    s = t * t
+    series = 1 / 9 - s * (1 / 11 - s * (1 / 13))
+    turn = slanted / 4 + t * (1 / math.pi) * (
+        1 - s * (1 / 3 - s * (1 / 5 - s * (1 / 7 - s * series)))
+    )
+    turn = 0.5 - turn if abs(left) > abs(ahead) else turn
+    return math.copysign(1 - turn if ahead < 0 else turn, left)
 
 
 @helper

@@ -93,10 +93,11 @@ class Cell:
     """A square of the grid that finds nearby things. Only squares near the road exist."""
 
     key: int  # its column and row in one word; 0 marks a free place in the hash table
-    first: int  # nearby[first:near] are the faces that a car here can touch in a tick,
-    near: int
-    last: int  # and nearby[first:last] those that it can see
-    station: int  # the nearest, which gives the ground's height
+    first: np.uint32  # nearby[first:near] are the faces that a car here can touch in a tick,
+    near: np.uint32
+    ahead: np.uint32  # nearby[first:ahead] those that it can see while facing down the road,
+    last: np.uint32  # and nearby[first:last] those that it can see at all
+    station: np.uint32  # the nearest, which gives the ground's height
 
 
 class Station:
@@ -109,6 +110,7 @@ class Station:
     sin: float
     slope: float  # dz/ds
     bend: float  # d2z/ds2, 1/m
+    ruggedness: float  # the largest `bend` within sensor range, unsigned
     half_width: float  # m
 
 
@@ -149,7 +151,7 @@ class Track(NamedTuple):
     faces: Array  # (faces,) Face
     fixtures: Array  # (obstacles + posts,) Body
     cells: Array  # (a power of two,) Cell
-    nearby: Array  # (entries,) int32 indices of faces
+    nearby: Array  # (entries,) uint32 indices of faces
     stations: Array  # (stations,) Station
     gates: Array  # (routes * CHECKPOINTS,) Gate
     lanes: Array  # (traffic,) Lane
@@ -179,10 +181,9 @@ class Fan:
     right_y: Annotated[Array, np.float32, LANES]
     left_x: Annotated[Array, np.float32, LANES]
     left_y: Annotated[Array, np.float32, LANES]
-    nearest: Annotated[Array, np.float32, LANES]  # m^2
-    kind: Annotated[Array, np.float32, LANES]
+    nearest: Annotated[Array, np.int32, LANES]  # see `sensors._sighting`
     wedges: int
-    looks_back: bool  # whether any edge points behind the car's centre
+    reach: float  # the sine of its widest edge's angle, or 2 if that points backwards
 
 
 class Rules(NamedTuple):

@@ -20,13 +20,13 @@ from envs.driving.state import (
 )
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
 from riverworld.chance import uniform
-from riverworld.compiled import Array, helper, kernel
+from riverworld.compiled import Array, helper, kernel, one_type_kernel
 
 # At `noise` 1, the most by which a start is moved or turned, and traffic runs ahead of time.
 START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0
 
 
-@kernel
+@one_type_kernel
 def advance(
     rules: Rules, fans: Array, tracks: Tracks, cars: Cars, out: Outcome,
     actions: Array, max_steps: int,

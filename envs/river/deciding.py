@@ -11,7 +11,7 @@ from envs.river.arguments import Arguments
 from envs.river.crossing import Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
-from riverworld.compiled import Array, helper, kernel
+from riverworld.compiled import Array, helper, one_type_kernel
 from riverworld.decision import KINDS, cut, paint_iota, pose_question, situation
 from riverworld.rules import check_time, climb, handle_stone, meet_fate
 from riverworld.shunting import spread, workspace
@@ -62,7 +62,7 @@ class Deciding(Crossing):
         return np.asarray(self._planner.landscapes[world])
 
 
-@kernel
+@one_type_kernel
 def _advance(
     rules: Rules, planner: Planner, step_cost: float, rivers: Rivers, report: Report, out: Outcome,
     actions: Array, max_steps: int,

@@ -12,7 +12,7 @@ from envs.river.crossing import Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from riverworld.chance import below
-from riverworld.compiled import Array, helper, kernel
+from riverworld.compiled import Array, helper, kernel, one_type_kernel
 from riverworld.generation import is_taken
 from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, meet_fate
 from riverworld.state import MOVES, Animat, Cell, Rivers, Rules, World
@@ -79,7 +79,7 @@ class Moving(Crossing):
         return next((_KEYS[key] + len(MOVES) * handles for key in pressed if key in _KEYS), None)
 
 
-@kernel
+@one_type_kernel
 def _advance(
     rules: Rules, options: Options, rivers: Rivers, report: Report, out: Outcome,
     actions: Array, order: Array, max_steps: int,
