@@ -51,7 +51,8 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  #
     """
     import pygame
 
-    with gym.make(_known(id), **_parse(env_arg) | {"render_mode": "human"}) as env:
+    arguments: dict[str, Any] = _parse(env_arg) | {"render_mode": "human"}
+    with gym.make(_known(id), **arguments) as env:
         simulation = env.get_wrapper_attr("simulation")
         if not simulation.keys_help:
             raise ValueError(f"{id} takes a network's output, not keys; play RiverCrossing")

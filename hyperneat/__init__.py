@@ -1,4 +1,4 @@
-"""Genomes as batched networks: directly, or as CPPNs that paint a substrate. See docs/trainers.md."""
+"""Genomes as batched networks: directly, or as CPPNs that paint a substrate."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -17,13 +17,13 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_n
 
 
 def kernel(function: Function) -> Function:
-    """Compile an entry point: cached on disk, and free of the GIL so that threads can share work."""
+    """Compile an entry point: cached on disk, and free of the GIL so threads can share work."""
     return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
     """Mark a function for kernels to inline."""
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
 class _Notice(event.Listener):

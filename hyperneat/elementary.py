@@ -29,7 +29,8 @@ def _by_precision(exact: Callable[[Any], float]) -> Callable[[Any], Callable[[An
         def choose(x: Any) -> Any:
             return polynomial if x == types.float32 else function
 
-        overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)(choose)
+        options: Any = OPTIONS | {"forceinline": True}
+        overload(function, jit_options=options, strict=False)(choose)
         return function
 
     return register

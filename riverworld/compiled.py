@@ -43,7 +43,7 @@ def one_type_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels inline a function. From Python it still runs, uncompiled."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def records(kind: type, *shape: int) -> Array:

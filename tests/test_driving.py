@@ -7,7 +7,7 @@ import shapely
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
 from envs.driving.contacts import first_touch
-from envs.driving.road import corners
+from envs.driving.placing import corners
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
 from riverworld.compiled import records
 

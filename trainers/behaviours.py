@@ -51,7 +51,7 @@ def choose(name: str, info: dict[str, Any]) -> str | Behaviour:
         found: Behaviour = import_callable(name)
         return found
     if name == "auto":
-        return "speed" if np.ndim(info.get("speed")) == 1 else "observations"
+        return "speed" if np.ndim(info.get("speed", 0)) == 1 else "observations"
     if name not in BUILT_IN:
         raise ValueError(f"unknown behaviour {name!r}; {suggestion(name, BUILT_IN)}")
     for key in set(BUILT_IN[name][1]) - {"observations"} - info.keys():
@@ -105,11 +105,11 @@ class Recorder:
         if isinstance(self._behaviour, str):
             vectors = join_agents(BUILT_IN[self._behaviour][0](traces))
         else:
-            each = [
-                Trace(*(x if x is None else x[i] for x in traces))
-                for i in range(len(traces.active))
-            ]
-            vectors = same_length([np.ravel(self._behaviour(trace)) for trace in each])
+            rows = []
+            for i in range(len(traces.active)):
+                trace = Trace._make(None if values is None else values[i] for values in traces)
+                rows.append(np.ravel(self._behaviour(trace)))
+            vectors = same_length(rows)
         if not 1 <= vectors.shape[1] <= MAX_VALUES:
             raise ValueError(
                 f"a behaviour has 1 to {MAX_VALUES:,} values, not {vectors.shape[1]:,}"

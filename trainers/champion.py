@@ -33,7 +33,8 @@ class StoredActions:
 
     @classmethod
     def of(cls, space: Any) -> "StoredActions":
-        low, high = 0, 1
+        low: Any = 0
+        high: Any = 1
         if isinstance(space, spaces.Box):
             low, high = space.low, space.high
         elif not isinstance(space, spaces.MultiBinary):

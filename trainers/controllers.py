@@ -86,7 +86,7 @@ class Functions:
 
         def act(observations: Array, acting: Array) -> Array:
             seen = observations.reshape(calls, -1)
-            for call in acting.reshape(calls, -1).any(axis=1).nonzero()[0].tolist():
+            for call in np.flatnonzero(acting.reshape(calls, -1).any(axis=1)).tolist():
                 observation = seen[call] if group > 1 else spaces.unflatten(space, seen[call])
                 action = np.asarray(entrants[call * len(entrants) // calls](observation))
                 if action.size != size or action.dtype.kind not in "biuf":

@@ -19,6 +19,7 @@ from trainers.breeding.breeder import Breeder, BreederState
 from trainers.breeding.config import build_config
 from trainers.champion import Champion, Facts, StoredActions
 from trainers.controllers import Encoding
+from trainers.jury import Jury, Shortlist
 from trainers.reading import plain
 from trainers.run_folder import (
     ARCHIVE,
@@ -51,20 +52,11 @@ class Row(NamedTuple):
     mean_connections: float
 
 
-class Candidate(msgspec.Struct):
-    network: Network
-    generation: int
-    task_return: float
-    validation_return: float | None = None
-
-
 class Progress(msgspec.Struct):
     """A run between two generations."""
 
     generation: int = 0  # the next to play
-    finalists: list[Candidate] = []  # the last generation's best, best first
-    hall: list[Candidate] = []  # the best of each generation's best, best first
-    winner: Candidate | None = None  # the one that reached the target
+    shortlist: Shortlist = msgspec.field(default_factory=Shortlist)
     breeder: BreederState | None = None
 
 
@@ -87,7 +79,9 @@ def evolve(
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
             saved = time.monotonic()
-            while run.progress.generation < settings.generations and not run.progress.winner:
+            while (
+                run.progress.generation < settings.generations and not run.progress.shortlist.winner
+            ):
                 on_generation(run.play_generation())
                 if time.monotonic() - saved > CHECKPOINT_SECONDS:
                     run.save()
@@ -116,6 +110,7 @@ class _Run:
         """Check all that can be checked before a folder is made."""
         self.env, self.settings, self.arena = env, settings, arena
         self.encoding = Encoding(settings.substrate, settings.bias_input)
+        self.jury = Jury(settings, arena, self.encoding)
         pins = {self.encoding.pins(team) for team in arena.teams}
         if len(pins) > 1:
             raise ValueError(f"variants: they need networks of different sizes, {sorted(pins)}")
@@ -148,7 +143,7 @@ class _Run:
             folder.append(SPECIES, _line(["generation", "species", "size"]))
 
     def play_generation(self) -> Row:
-        settings, breeder, generation = self.settings, self.breeder, self.progress.generation
+        breeder, generation = self.breeder, self.progress.generation
         began = time.perf_counter()
         breeder.reporters.start_generation(generation)
         genomes = list(breeder.population.values())
@@ -158,8 +153,8 @@ class _Run:
         fitness, archived = self.search.fitness(returns, scores.behaviours)
         breeder.tell(fitness.tolist(), generation)
         sizes = {key: len(each.members) for key, each in breeder.species.species.items()}
-        best = self._note_candidates(networks, returns, generation)
-        if self.progress.winner:
+        best = self.jury.note(self.progress.shortlist, networks, returns, generation)
+        if self.progress.shortlist.winner:
             breeder.reporters.found_solution(self.config, generation, genomes[returns.argmax()])
         breeder.breed(generation)
 
@@ -198,63 +193,13 @@ class _Run:
             returns = returns * (np.cumsum(deaths, axis=2) == deaths)
         return returns.mean(axis=(1, 2)), scores
 
-    def _note_candidates(
-        self, networks: list[Network], returns: Array, generation: int
-    ) -> Candidate:
-        """Champions go by task return, whatever the search."""
-        settings, progress = self.settings, self.progress
-        progress.finalists = []
-        for i in np.argsort(-returns, kind="stable").tolist():
-            if all(networks[i] != each.network for each in progress.finalists):
-                progress.finalists.append(Candidate(networks[i], generation, float(returns[i])))
-            if len(progress.finalists) == settings.candidates:
-                break
-        best = progress.finalists[0]
-        hall = [best, *(each for each in progress.hall if each.network != best.network)]
-        progress.hall = sorted(hall, key=lambda each: -each.task_return)[: settings.candidates // 2]
-        if settings.target is not None and best.task_return >= settings.target:
-            hopeful = [each for each in progress.finalists if each.task_return >= settings.target]
-            choice = self._choose(hopeful, generation + 1)
-            if choice.validation_return is None or choice.validation_return >= settings.target:
-                progress.winner = choice
-        return best
-
-    def _choose(self, candidates: list[Candidate], occasion: int) -> Candidate:
-        """Race the candidates on fresh episodes: all on a fifth, and the best quarter on the rest."""
-        settings = self.settings
-        if settings.champion == "last":
-            return candidates[0]
-        shape = len(self.arena.teams), settings.validation_episodes
-        seeds = draw_seeds(Stream.VALIDATION, settings.seed, occasion, shape)
-        totals = np.zeros(len(candidates))
-        for heat, places in zip(
-            np.split(seeds, [shape[1] // 5], axis=1), (-(-len(totals) // 4), 1), strict=True
-        ):
-            if heat.size:
-                networks = [each.network for each in candidates]
-                each_plays = np.broadcast_to(heat, (len(networks), *heat.shape))
-                totals += self.arena.score(self.encoding, networks, each_plays).returns.sum(
-                    axis=(1, 2)
-                )
-                through = np.argsort(-totals, kind="stable")[:places]
-                candidates, totals = [candidates[i] for i in through], totals[through]
-        return msgspec.structs.replace(
-            candidates[0], validation_return=float(totals[0] / seeds.size)
-        )
-
     def save(self) -> None:
         self.progress.breeder = self.breeder.state()
         self.folder.write_checkpoint(self.progress)
 
     def crown(self) -> Champion:
-        progress, team, metadata = self.progress, self.arena.teams[0], self.arena.metadata
-        field = {
-            each.network: each
-            for each in progress.finalists[:1] + progress.hall + progress.finalists
-        }
-        chosen = progress.winner or self._choose(
-            list(field.values())[: self.settings.candidates], 0
-        )
+        team, metadata = self.arena.teams[0], self.arena.metadata
+        chosen = self.jury.champion(self.progress.shortlist)
         facts = Facts(
             env=self.env,
             rules_version=metadata.get("rules_version"),

@@ -34,7 +34,7 @@ class Film:
                 (observations, info), total, done = player.reset(seed), 0.0, False
                 while not done:
                     acting = np.ones(player.team.agents, bool)
-                    if np.shape(info.get("active")) == acting.shape:
+                    if np.shape(info.get("active", 0)) == acting.shape:
                         acting &= info["active"]
                     actions = actor(observations, acting)
                     batch = getattr(actor, "batch", None)

@@ -100,7 +100,7 @@ def typed(values: Any, kind: type[Typed], where: str) -> Typed:
 
 
 def _filled(value: Any) -> Any:
-    """Set dataclasses' defaults on the instances. msgspec does not, and then omits them in files."""
+    """Set dataclasses' defaults on the instances, or msgspec would leave them out of files."""
     if isinstance(value, tuple):
         return tuple(map(_filled, value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

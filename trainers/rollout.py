@@ -21,7 +21,7 @@ def play(batch: Batch, actor: Actor, seeds: Array, recorder: Recorder | None = N
     returns, running = np.zeros(worlds), np.ones(worlds, bool)
     acting, everyone = np.ones(worlds * agents, bool), np.ones((worlds, agents), bool)
     observations, info = batch.reset(seeds)
-    told = np.shape(info.get("active")) == everyone.shape and info["active"].dtype == bool
+    told = np.shape(info.get("active", 0)) == everyone.shape and info["active"].dtype == bool
     if told:
         acting[:] = info["active"].ravel()
     count = agent_steps = int(acting.sum())

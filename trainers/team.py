@@ -39,7 +39,7 @@ class Team:
 
     @cached_property
     def _centre_and_reach(self) -> tuple[Array, Array] | None:
-        """What maps [-1, 1] to a Box, or None if nothing need. An open side lies 2 from the other."""
+        """What maps [-1, 1] to a Box, unless it is that. An open side lies 2 from the other."""
         assert isinstance(self.action_space, spaces.Box)
         low, high = (
             x.ravel().astype(float) for x in (self.action_space.low, self.action_space.high)
@@ -50,7 +50,7 @@ class Team:
         return None if same else ((low + high) / 2, (high - low) / 2)
 
     def actions(self, outputs: Array) -> Array:
-        """Map (rows, outputs) in [-1, 1] to an action a row. A choice goes to the highest output."""
+        """Map (rows, outputs) in [-1, 1] to an action a row. The highest output is chosen."""
         space = self.action_space
         if isinstance(space, spaces.Box):
             if self._centre_and_reach is None:
@@ -62,7 +62,9 @@ class Team:
             return np.asarray(outputs.argmax(axis=1) + space.start)
         if isinstance(space, spaces.MultiDiscrete):
             groups = np.split(outputs, np.cumsum(space.nvec.ravel())[:-1], axis=1)
-            return np.column_stack([g.argmax(axis=1) for g in groups]) + space.start.ravel()
+            return np.asarray(
+                np.transpose([g.argmax(axis=1) for g in groups]) + space.start.ravel()
+            )
         return (outputs > 0).astype(space.dtype)
 
 

@@ -1,6 +1,6 @@
 """The keyword arguments of the driving ids. docs/driving.md describes each."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta
 
@@ -9,7 +9,7 @@ from envs.checking import Fields
 Value = TypeVar("Value")
 # One value, or the least and most that a track may draw. Not `tuple[Value, Value]`: in a union
 # with a bounded number, that crashes msgspec 0.23 during garbage collection.
-Span = Value | Annotated[tuple[Value, ...], Meta(min_length=2, max_length=2)]
+Span: TypeAlias = Value | Annotated[tuple[Value, ...], Meta(min_length=2, max_length=2)]
 
 Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=0, le=90)]]
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]

@@ -70,7 +70,7 @@ class _Scene:
         self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
         self._moving = dict(enumerate(self._cars))
 
-    def tick(self, states: list[Any], forces: list[Any]) -> list[tuple[float | bool, ...]]:
+    def tick(self, states: list[Any], forces: list[Any]) -> list[Any]:
         for vehicle, state in zip(self._traffic, states[len(forces) :], strict=True):
             x, y, cos, sin, vx, vy, _, vehicle.active, _ = state
             vehicle.transform, vehicle.linearVelocity = ((x, y), math.atan2(sin, cos)), (vx, vy)

@@ -23,6 +23,10 @@ class CentreLine(NamedTuple):
     def spacing_m(self) -> float:
         return self.length_m / (len(self.stations) - 1)
 
+    @property
+    def half_width_m(self) -> float:
+        return float(self.stations["half_width"][0])
+
     def pose(self, along_m: Array | float, offset_m: Array | float = 0.0) -> tuple[Array, ...]:
         """Give x, y, cos and sin at places on the road. Past either end it runs straight on."""
         inside = np.clip(along_m, 0, self.length_m)

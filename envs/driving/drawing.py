@@ -8,8 +8,10 @@ import numpy as np
 import pygame
 
 from envs.canvas import INK, PAPER, Colour, label, pixels
-from envs.driving.road import RUN_OFF_M, Road, corners
+from envs.driving.placing import corners
+from envs.driving.road import Road
 from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
+from envs.driving.walls import RUN_OFF_M
 from riverworld.compiled import Array
 
 if TYPE_CHECKING:
@@ -93,7 +95,7 @@ def _draw_road(view: View, road: Road) -> None:
         # One level strip before the start, a strip between each two stations, and one after.
         along = np.linspace(0, line.length_m, len(line.stations))
         along = np.r_[-road.apron_m, along, line.length_m + RUN_OFF_M]
-        edges = np.array([[1], [-1], [0]]) * line.stations["half_width"][0]
+        edges = np.array([[1], [-1], [0]]) * line.half_width_m
         left, right, middle = view.at(np.stack(line.pose(along, edges)[:2], axis=-1))
         strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
         shade = (np.r_[line.stations["z"], line.stations["z"][-1]] - heights.min())[:, None]

@@ -52,7 +52,7 @@ def cell_at(track: Track, x: float, y: float) -> int:
 
 @helper
 def ground(track: Track, cell: Cell, x: float, y: float) -> tuple[float, float, float]:
-    """Give the height at a point in `cell`, and its gradient. The road is level from side to side."""
+    """Give the height at a point in `cell`, and its gradient. A road has no camber."""
     station = track.stations[cell.station]
     along = (x - station.x) * station.cos + (y - station.y) * station.sin
     slope = station.slope + station.bend * along

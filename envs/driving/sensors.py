@@ -65,7 +65,7 @@ def observe(
                 _scan_vehicle(fan, car, bodies[other], Kind.CAR if other < cars else Kind.TRAFFIC)
         for lane in range(fan.wedges):
             square = np.int32(fan.nearest[lane]).view(_f32)
-            distance, seen = math.sqrt(square), square < SENSOR_RANGE_M**2
+            distance, seen = math.sqrt(square), bool(square < SENSOR_RANGE_M**2)
             if seen and track.stations[cell.station].ruggedness * square > LEVEL_M:
                 seen = _in_sight(track, cell, car, fan, lane, distance)
             sensor = bank * LANES + lane
@@ -147,7 +147,7 @@ def _sighting(square_m2: np.float32, kind: int) -> np.int32:
 
 @helper
 def _bearing(left: float, ahead: float) -> float:
-    """atan2 over pi, within 1e-7: the series for atan, within an eighth of pi of an axis or diagonal."""
+    """atan2 over pi, within 1e-7: the series for atan, from the nearest axis or diagonal."""
     near, far = min(abs(left), abs(ahead)), max(abs(left), abs(ahead), 1e-12)
     slanted = near > _TAN_EIGHTH * far  # then measure from the diagonal
     t = (near - far * slanted) / (far + near * slanted)

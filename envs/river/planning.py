@@ -63,7 +63,7 @@ class Planning(Crossing):
         """The landscape that was just climbed, or the iota map until there is one."""
         if self.rivers.worlds["steps"][world]:
             return np.asarray(self._climbed[world])
-        return self.out.observations[world].reshape(self.shape)
+        return np.reshape(self.out.observations[world], self.shape)
 
 
 _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.float32)]

@@ -37,7 +37,7 @@ class AgentsEnv(ParallelEnv):
         self.action_spaces = self._one_each(simulation.action_space)
         self.state_space = simulation.state_space
         self._shapes: Any = simulation.observation_space.shape, simulation.action_space.shape
-        self._idle = np.zeros(self._shapes[1], np.float32)
+        self._idle = np.zeros(simulation.action_space.shape or (), np.float32)
         self._display = Display(task, simulation, render_mode)
 
     def _one_each(self, space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:

@@ -43,7 +43,7 @@ class BreederState(msgspec.Struct):
 
 
 class Breeder:
-    """Unlike `neat.Population.run`, it leaves evaluation, and the choice of a best, to its caller."""
+    """Unlike `neat.Population.run`, it leaves evaluation and champions to its caller."""
 
     def __init__(
         self, config: Any, seed: int, reporters: Sequence[Any], state: BreederState | None = None

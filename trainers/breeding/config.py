@@ -36,7 +36,7 @@ def build_config(
     parser["NEAT"] = {k: v for k, v in sections["NEAT"].items() if k != "seed"}
     parser["NEAT"]["pop_size"] = str(population)
     for kind, name in zip(classes, _SECTIONS, strict=True):  # it finds a section by class name
-        parser[kind.__name__] = genome if name == "DefaultGenome" else sections[name]
+        parser.read_dict({kind.__name__: genome if name == "DefaultGenome" else sections[name]})
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "neat.ini")
         with path.open("w") as file:

@@ -1,7 +1,8 @@
 """Many genomes' genes in flat arrays, so that one genome is compared with them all at once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,7 @@ from hyperneat.compiled import Array
 class GeneTable:
     """One entry a gene: its owner's row, its key's column, and its traits."""
 
-    def __init__(
-        self, genes: Sequence[dict[Hashable, object]], traits: Sequence[Sequence[float]]
-    ) -> None:
+    def __init__(self, genes: Sequence[dict[Any, Any]], traits: Sequence[Sequence[float]]) -> None:
         """`genes` has each genome's genes by key; each of `traits` lists a value for every gene."""
         keys = list(chain.from_iterable(genes))
         columns = {key: i for i, key in enumerate(dict.fromkeys(keys))}

@@ -1,4 +1,4 @@
-"""neat-python's genome and genes, with the same rules and quicker copying, crossover and mutation."""
+"""neat-python's genome and genes, with quicker copying, crossover and mutation."""
 
 from itertools import count
 from random import gauss, random

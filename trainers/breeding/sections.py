@@ -31,7 +31,7 @@ def read_sections(path: Path) -> Sections:
 
 
 def merge_sections(breeding: str, *layers: tuple[str, Mapping[str, Mapping[str, Any]]]) -> Sections:
-    """Lay (source's name, sections) pairs over a scheme's defaults, checking every key and value."""
+    """Lay (source, sections) pairs over a scheme's defaults, checking every key and value."""
     common, own = _defaults()["common"], _defaults()[breeding]
     merged = {name: common.get(name, {}) | own.get(name, {}) for name in common | own}
     for where, layer in layers:

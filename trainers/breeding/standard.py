@@ -81,7 +81,10 @@ def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]
         ([_CATEGORIES[node.aggregation] for node in nodes], 1),
     ]
     traits = [(values, cap) for values, cap in traits if min(values) != max(values)]
-    link_traits = [[link.weight for link in links], [link.enabled for link in links]]
+    link_traits: list[list[float]] = [
+        [link.weight for link in links],
+        [link.enabled for link in links],
+    ]
     tables = [
         (GeneTable([g.nodes for g in genomes], [v for v, _ in traits]), [c for _, c in traits]),
         (GeneTable([g.connections for g in genomes], link_traits), [math.inf, 1]),

@@ -30,7 +30,9 @@ def weight_pattern(match: Match, cell: tuple[int, ...]) -> Figure:
     figure = Figure((5.6, 4.6), layout="constrained")
     axes, reach = figure.subplots(), np.abs(weights).max() or 1
     style: dict[str, Any] = {"marker": "s", "cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
-    dots = axes.scatter(*sources.T, c=weights, s=min(62_000 / len(sources), 900), **style)
+    dots = axes.scatter(
+        sources[:, 0], sources[:, 1], c=weights, s=min(62_000 / len(sources), 900), **style
+    )
     axes.plot(*targets[target], "k+", markersize=12)
     axes.set(title=f"Weights into output {cell} (+)", xlabel="x", ylabel="y", aspect="equal")
     axes.set(xlim=(-1.1, 1.1), ylim=(1.1, -1.1))

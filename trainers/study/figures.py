@@ -1,7 +1,6 @@
 """A study's figures, as PNG bytes."""
 
 import io
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,7 +69,8 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     """Each condition's mean and interval, over its runs' own values."""
     levels = results.levels(figure, figure.by)
     canvas = Canvas((8.6, 4.4), layout="constrained")
-    axes, marks, places = canvas.subplots(), [], np.arange(len(levels))
+    axes, places = canvas.subplots(), np.arange(len(levels))
+    marks: list[Any] = []
     for i, name in enumerate(names):
         shift = 0.7 * ((i + 0.5) / len(names) - 0.5) if figure.by else i
         xs, colour = places + shift * (figure.kind == "points" or not figure.by), f"C{i}"
@@ -83,7 +83,8 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3))
     labels = [str(level[figure.by]) for level in levels] if figure.by else list(names)
     if figure.by == "env":
-        labels = [label[os.path.commonprefix(labels).rfind("-") + 1 :] for label in labels]
+        family = labels[0].partition("-")[0] + "-" if labels else ""
+        labels = [label.removeprefix(family) for label in labels]
     slanted: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(labels)) > 60 else {}
     axes.set_xticks(range(len(labels)), labels, **slanted)
     measure = figure.measure.replace("_", " ") if figure.measure in RUN_MEASURES else "return"

@@ -65,7 +65,8 @@ def _digest(value: Any) -> str:
 
 def plan(study: Study, home: Path, runs: int | None, generations: int | None) -> list[Job]:
     """List the jobs, a run of every condition at a time. Paths are relative to `home`."""
-    jobs, policies = [], {}
+    jobs: list[Job] = []
+    policies: dict[str, str] = {}  # each one's environment, unless its evaluation names some
     for condition in study.condition:
         env, preset = condition.env or study.env, condition.preset or study.preset
         evaluations = tuple(

@@ -48,10 +48,11 @@ def two_sample(test: str, first: Array, second: Array) -> tuple[float, float]:
     spread, gap = math.sqrt(squares / (len(first) + len(second) - 2)), first.mean() - second.mean()
     if spread < 1e-12:
         return math.copysign(math.inf, gap), 0.0
-    summaries = [part for x in (first, second) for part in (x.mean(), x.std(ddof=1), len(x))]
-    return float(gap / spread), float(
-        stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue
-    )
+    welch = stats.ttest_ind_from_stats(
+        first.mean(), first.std(ddof=1), len(first), second.mean(), second.std(ddof=1), len(second),
+        equal_var=False,
+    )  # fmt: skip
+    return float(gap / spread), float(welch.pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -69,8 +70,8 @@ def contrasts(results: Results, asked: Claim | Comparison, by: str | None = None
     for level, pair in product(results.levels(asked, by), pairs):
         first, second = (results.values(asked, name, level) for name in pair)
         if min(len(first), len(second)) > 1:
-            label, tested = describe_level(level), two_sample(asked.test, first, second)
-            found.append(Contrast(label, *pair, float(first.mean()), float(second.mean()), *tested))
+            means, tested = (first.mean(), second.mean()), two_sample(asked.test, first, second)
+            found.append(Contrast(describe_level(level), pair[0], pair[1], *means, *tested))
     for each, corrected in zip(found, holm([each.p for each in found]), strict=True):
         each.corrected_p = corrected
     return found

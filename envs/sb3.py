@@ -1,0 +1,116 @@
+"""Stable-Baselines3's `VecEnv` over the native batch. It needs the `sb3` extra."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv
+
+from envs.catalogue import TASKS
+from envs.checking import suggestion
+from envs.views.vector import TeamVectorEnv
+from riverworld.compiled import Array
+
+
+class SB3VecEnv(VecEnv):
+    """`worlds` worlds, with a slot for each team or, for one shared policy, for each agent.
+
+    SB3 wants every slot busy at every step, so an agent that leaves early ends its episode there
+    and its slot idles until the world restarts: each idle step is an episode of its own, with a
+    zero observation and no reward, which `info["idle"]` marks. Finished episodes carry SB3's
+    `info["episode"]` already; `VecMonitor` would count the idle ones as well.
+    """
+
+    def __init__(
+        self, task: str, worlds: int = 1, slots: Literal["team", "agent"] = "team", **arguments: Any
+    ) -> None:
+        for name, known in ((task, TASKS), (slots, ("team", "agent"))):
+            if name not in known:
+                raise ValueError(f"unknown value {name!r}; {suggestion(name, known)}")
+        self.env = env = TeamVectorEnv(task, worlds, AutoresetMode.DISABLED, **arguments)
+        self._by_agent, simulation = slots == "agent", env.simulation
+        self._per_world = simulation.agents if self._by_agent else 1
+        own = simulation.observation_space, simulation.action_space
+        spaces = own if self._by_agent else (env.single_observation_space, env.single_action_space)
+        super().__init__(worlds * self._per_world, *spaces)
+        self.metadata = env.metadata
+        self._shape: Any = (self.num_envs, *(spaces[0].shape or ()))
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        self._idle = np.zeros(self.num_envs, bool)
+
+    def reset(self) -> Array:
+        """After `seed(s)`, world `i` plays what a single environment does with seed `s + i`."""
+        seeds = self._seeds[: self.env.num_envs]
+        observations, _ = self.env.reset(seed=seeds, options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:], self._idle[:] = 0, 0, False
+        return observations.reshape(self._shape)
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = np.reshape(actions, self.env.action_space.shape or ())
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        seen, rewards, terminated, truncated, info = self.env.step(self._actions)
+        seen, over = seen.reshape(self._shape), terminated | truncated
+        late, idle = np.repeat(truncated, self._per_world), self._idle
+        if self._by_agent:
+            rewards, terminated = self.env.simulation.out.rewards.ravel(), ~info["active"].ravel()
+            late &= ~terminated
+        dones = terminated | late
+        self._returns += rewards
+        self._lengths += 1
+
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for slot in dones.nonzero()[0].tolist():
+            infos[slot] = {
+                "terminal_observation": seen[slot].copy(),
+                "TimeLimit.truncated": bool(late[slot]),
+                "idle": bool(idle[slot]),
+            }
+            if not idle[slot]:
+                infos[slot] |= self._summary(slot, info)
+        self._returns[dones], self._lengths[dones] = 0, 0
+        rewards = rewards.astype(np.float32)
+
+        if over.any():
+            seen = self.env.reset(options={"reset_mask": over})[0].reshape(self._shape)
+        self._idle = dones & ~np.repeat(over, self._per_world)
+        seen[self._idle] = 0
+        return seen, rewards, dones, infos
+
+    def _summary(self, slot: int, info: dict[str, Any]) -> dict[str, Any]:
+        """The task's own info as a slot's episode ends, and SB3's record of it."""
+        simulation, (world, agent) = self.env.simulation, divmod(slot, self._per_world)
+        own = (world, agent) if self._by_agent else world
+        return (
+            {key: info[key][own] for key in simulation.agent_info}
+            | {key: info[key][world] for key in simulation.world_info}
+            | {"episode": {"r": float(self._returns[slot]), "l": int(self._lengths[slot])}}
+        )
+
+    def close(self) -> None:
+        self.env.close()
+
+    def get_images(self) -> Sequence[Any]:
+        return self.env.render()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        if len(list(self._get_indices(indices))) != self.num_envs:
+            raise ValueError("the slots share one batch, so an attribute is set for all or none")
+        setattr(self.env, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call a method of the batch, once."""
+        result = getattr(self.env, method_name)(*args, **kwargs)
+        return [result for _ in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        """Claims only `Monitor`, whose records it makes, so `evaluate_policy` skips idle steps."""
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

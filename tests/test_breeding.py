@@ -1,0 +1,225 @@
+"""The three schemes of breeding, and the three searches."""
+
+import copy
+import random
+from types import SimpleNamespace
+
+import neat
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from neat.reporting import ReporterSet
+
+from hyperneat import Network
+from trainers.behaviours import Recorder, join_agents
+from trainers.breeding.breeder import Breeder
+from trainers.breeding.config import build_config
+from trainers.breeding.sections import merge_sections
+from trainers.search import Search, min_max
+from trainers.settings import Settings, resolve
+
+
+def configure(breeding, population=30, inputs=3, outputs=2, **sections):
+    merged = merge_sections(breeding, ("test", sections))
+    return build_config(breeding, merged, population, inputs, outputs)
+
+
+def run(breeder, generations, chance):
+    for generation in range(generations):
+        size = len(breeder.population)
+        breeder.tell(chance.choice([-1.0, 0, 0, 0.5, 7], size).tolist(), generation)
+        yield generation
+        breeder.breed(generation)
+
+
+def test_species_are_neat_pythons():
+    keys = {"node_add_prob": 0.4, "enabled_mutate_rate": 0.1, "activation_mutate_rate": 0.1}
+    keys |= {"activation_options": "sigmoid tanh relu"}
+    config = configure(
+        "neat-python", 60, DefaultGenome=keys, DefaultStagnation={"max_stagnation": 99}
+    )
+    breeder = Breeder(config, 0, [])
+    theirs = neat.DefaultSpeciesSet(config.species_set_config, ReporterSet())
+    for generation in run(breeder, 12, np.random.default_rng(0)):
+        theirs.speciate(config, breeder.population, generation)
+        assert breeder.species.genome_to_species == theirs.genome_to_species
+    assert len(theirs.species) > 3
+
+
+def test_crossover_has_neat_pythons_odds():
+    config = configure("neat-python", 2)
+    first, second = Breeder(config, 0, []).population.values()
+    first.fitness, second.fitness, key = 1, 0, (-1, 0)
+    second.connections[key].enabled = False
+    del second.connections[-2, 0], first.connections[-3, 0]
+    random.seed(0)
+    shares = []
+    for cross in (type(first).configure_crossover, neat.DefaultGenome.configure_crossover):
+        children = [type(first)(i) for i in range(3000)]
+        for child in children:
+            cross(child, first, second, config.genome_config)
+            assert child.connections.keys() == first.connections.keys()
+        links, own = [child.connections[key] for child in children], first.connections[key].weight
+        biases = [child.nodes[0].bias == first.nodes[0].bias for child in children]
+        shares.append(
+            np.mean([[c.enabled for c in links], [c.weight == own for c in links], biases], 1)
+        )
+    np.testing.assert_allclose(*shares, atol=0.04)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_odd_sizes_neither_crash_nor_drift(seed):
+    chance = np.random.default_rng(seed)
+    breeding, size = ("neat-python", "sharpneat", "gauci")[seed % 3], int(chance.integers(2, 40))
+    sections = {"DefaultGenome": {"node_add_prob": 0.3, "conn_add_prob": 0.5}}
+    if breeding == "neat-python":
+        sections["DefaultSpeciesSet"] = {"compatibility_threshold": chance.choice([0, 0.3, 1, 3])}
+        sections["DefaultStagnation"] = {"max_stagnation": 2, "species_elitism": seed % 2}
+        sections["DefaultReproduction"] = {
+            "elitism": min(chance.integers(4), size),
+            "min_species_size": min(chance.integers(1, 5), size),
+        }
+    else:
+        sections["DefaultSpeciesSet"] = {"species_count": chance.integers(1, 50)}
+    config = configure(breeding, size, **sections)
+    breeder = Breeder(config, seed, [])
+    for _ in run(breeder, 12, chance):
+        assert len(breeder.population) == size
+        assert sum(len(each.members) for each in breeder.species.species.values()) == size
+        for genome in breeder.population.values():
+            Network.from_genome(genome, config.genome_config)  # raises on a loop
+
+
+@pytest.mark.parametrize("breeding", ["neat-python", "sharpneat", "gauci"])
+def test_breeding_never_changes_a_parent(breeding):
+    breeder = Breeder(configure(breeding, DefaultGenome={"node_add_prob": 0.5}), 0, [])
+    parents = []
+    for _ in run(breeder, 8, np.random.default_rng(0)):
+        assert all(str(genome).partition("Nodes")[2] == text for genome, text in parents)
+        parents = [(g, str(g).partition("Nodes")[2]) for g in breeder.population.values()]
+
+
+def thesis_config():
+    settings = resolve("neat", "any", "thesis")
+    return build_config(settings.breeding, settings.neat, 100, 8, 2)
+
+
+def test_the_thesis_classes_plug_into_a_plain_population():
+    config = thesis_config()
+    population = neat.Population(config, seed=0)
+    assert {len(genome.connections) for genome in population.population.values()} == {1}
+
+    def evaluate(genomes, config):
+        for _, genome in genomes:
+            genome.fitness = sum(
+                neat.nn.FeedForwardNetwork.create(genome, config).activate([1] * 8)
+            )
+
+    assert population.run(evaluate, 30).fitness > 1.99
+    assert len(population.species.species) == 10
+    assert config.genome_config.activation_defs.get("thesis_sigmoid")(1) == pytest.approx(0.992608)
+
+
+def test_k_means_finds_clear_clusters():
+    config = configure("sharpneat", 30, inputs=3, outputs=1, DefaultSpeciesSet={"species_count": 3})
+    breeder = Breeder(config, 0, [])
+    breeder.tell([0.0] * 30, 0)
+    groups = [
+        {next(iter(g.connections)) for g in s.members.values()}
+        for s in breeder.species.species.values()
+    ]
+    assert sorted(map(len, groups)) == [1, 1, 1]
+
+
+def test_both_phases_of_regulation():
+    reproduction = Breeder(thesis_config(), 0, [])._reproduction
+    means = [20, 21, 22] + [20] * 10 + [19, 18, 22, 21.5, 20, 20, 20, 21.1]
+    phases = [reproduction.regulate(mean, generation) for generation, mean in enumerate(means)]
+    # It starts above 21, lasts over 10 generations, and ends once below 21 and no longer falling.
+    assert phases == [False] * 2 + [True] * 16 + [False] * 2 + [True]
+
+
+def test_simplifying_removes_connections_and_adds_none():
+    genome = {"initial_connection": "full_direct"}
+    breeder = Breeder(configure("sharpneat", 50, 12, 2, DefaultGenome=genome), 0, [])
+    sizes = [
+        [len(each.connections) for each in breeder.population.values()]
+        for _ in run(breeder, 11, np.random.default_rng(0))
+    ]
+    assert np.max(sizes) == 24
+    assert np.mean(sizes[-1]) < 22.5
+
+
+def test_gaucis_distance_and_union():
+    from trainers.breeding.gauci import _distances
+
+    config = configure("gauci", 2, inputs=2, outputs=1)
+    first, second = Breeder(config, 0, []).population.values()
+    gap = np.mean(
+        [abs(first.connections[k].weight - second.connections[k].weight) for k in first.connections]
+    )
+    for genome, keys in ((first, [(-1, 5), (5, 0)]), (second, [(-2, 6)])):
+        for key in keys:
+            genome.add_link(config.genome_config, key, 1.0)
+    # Two disjoint genes, and sizes that differ by one, at 2 each.
+    assert _distances([first, second], config.genome_config)(0) == pytest.approx([0, 6 + gap])
+    child = copy.copy(first)
+    child.configure_union(first, second, 0.5)
+    assert child.connections.keys() == first.connections.keys() | second.connections.keys()
+
+
+@given(st.integers(0, 999), st.integers(2, 30), st.integers(1, 40), st.integers(0, 20))
+def test_novelty_matches_brute_force(seed, population, neighbours, rate):
+    chance, archive = np.random.default_rng(seed), np.zeros((0, 6), np.float32)
+    settings = Settings(search="novelty", neighbours=neighbours, archive_rate=rate)
+    search = Search(settings, archive.ravel())
+    for _ in range(4):
+        behaviours = 1000 + chance.integers(3, size=(population, 6)).astype(np.float32)
+        novelty, added = search.fitness(np.zeros(population), behaviours)
+        for i, own in enumerate(behaviours):
+            others = np.vstack([np.delete(behaviours, i, axis=0), archive])
+            nearest = np.sort(np.linalg.norm(others - own, axis=1))[:neighbours]
+            assert novelty[i] == pytest.approx(nearest.mean())
+        archive = np.vstack([archive, added])
+
+
+def test_the_archive_and_hybrid_by_hand():
+    search = Search(Settings(search="hybrid", neighbours=1, archive_rate=1, rho=0.25), np.zeros(0))
+    behaviours = np.float32([[0], [1], [5]])
+    fitness, added = search.fitness(np.array([2.0, 4, 3]), behaviours)  # novelty 1, 1, 4
+    assert (fitness.tolist(), added.tolist()) == ([0, 0.25, 0.875], [[5]])
+    fitness, added = search.fitness(np.array([3.0, 3, 3]), behaviours)  # 1, 1, 0: 5 is archived
+    assert (fitness.tolist(), added.tolist()) == ([0.75, 0.75, 0], [[0]])
+    assert min_max(np.array([7.0, 7.0])).tolist() == [0, 0]
+
+
+def test_cars_are_ordered_by_their_sums():
+    samples = np.array([[[[9], [1], [3]], [[0], [1], [4]]]])  # one world, two samples, three cars
+    assert join_agents(samples).tolist() == [[1, 1, 3, 4, 9, 0]]
+    assert join_agents(samples[:, :, ::-1]).tolist() == [[1, 1, 3, 4, 9, 0]]
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.parametrize(
+    ("behaviour", "expected"),
+    [
+        ("speed", [[1, 0, 0, 0, 2, 2, 0, 0]]),
+        ("location", [[1, 2, 2, 2, 12, 14, 14, 14]]),
+        ("speed-cohesion", [[1, 11, 0, 12, 0, 12, 0, 12, 2, 11, 2, 12, 0, 12, 0, 12]]),
+    ],
+)
+def test_behaviours_when_cars_end_early(behaviour, expected, frozen):
+    """Of four steps, one car ends in the second and the world's time runs out with it."""
+    recorder = Recorder(behaviour, horizon=4, worlds=1, agents=2, frozen=frozen)
+    steps = [
+        SimpleNamespace(active=[1, 1], speed=[1, 2], position=[[1], [12]]),
+        SimpleNamespace(active=[0, 1], speed=[1, 2], position=[[2], [14]]),
+    ]
+    steps.append(
+        steps[1] if frozen else SimpleNamespace(active=[1, 1], speed=[9, 9], position=[[0], [0]])
+    )
+    for step, running in zip(steps, [True, True, False], strict=True):
+        info = {key: np.array([value]) for key, value in vars(step).items()}
+        recorder.see(np.zeros((2, 1)), info, np.array([running]))
+    assert recorder.vectors(1).tolist() == expected

@@ -1,0 +1,376 @@
+"""Training from Python: any environment, every search, and runs that resume exactly."""
+
+import contextlib
+import errno
+import json
+import pickle
+import random
+import shutil
+import tomllib
+
+import gymnasium as gym
+import neat
+import numpy as np
+import pytest
+import toys
+from hypothesis import given
+from hypothesis import strategies as st
+from neat.export.json_format import validate_json
+
+import riverworld
+from trainers import evolution, load_champion, score, train
+from trainers.run_folder import RunFolder
+from trainers.seeds import SPAN, Stream, draw_seeds, evaluation_seeds
+from trainers.settings import PRESETS, resolve
+
+TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
+SMALL = {"population": 20, "generations": 6, "episodes": 1, "validation_episodes": 5}
+BRIEF = SMALL | {"env_args": {"seconds": 15}}
+CASES = {
+    "default": (TRACK1, BRIEF),
+    "speed": (TRACK1, BRIEF | {"search": "novelty", "behaviour": "speed", "preset": "thesis"}),
+    "cohesion": (TRACK1, BRIEF | {"search": "hybrid", "behaviour": "speed-cohesion"}),
+    "location": (TRACK1, BRIEF | {"search": "hybrid", "behaviour": "location", "preset": "thesis"}),
+    "function": (TRACK1, BRIEF | {"search": "novelty", "behaviour": toys.final_place}),
+    "general": ("CollectiveDrive-Random", BRIEF | {"preset": "general", "search": "hybrid"}),
+    "recurrent": (
+        "CartPole-v1",
+        SMALL | {"search": "novelty", "neat": {"DefaultGenome": {"feed_forward": False}}},
+    ),
+    "paper": (
+        LANDSCAPE,
+        SMALL | {"trainer": "hyperneat", "preset": "paper", "episodes": 2, "fatal_events": True},
+    ),
+    "planner": (
+        LANDSCAPE,
+        SMALL | {"trainer": "hyperneat", "search": "hybrid", "behaviour": "location"},
+    ),
+    "substrate": (TRACK1, BRIEF | {"trainer": "hyperneat"}),
+}
+
+
+def contents(folder):
+    """Every file that a run's result is in, less the time that each generation took."""
+    files = {
+        p.name: p.read_bytes()
+        for p in folder.iterdir()
+        if p.name not in (".lock", "checkpoint.json")
+    }
+    rows = [line.split(b",") for line in files["history.csv"].splitlines()]
+    return files | {"history.csv": [row[:5] + row[6:] for row in rows]}
+
+
+class StopAt(neat.reporting.BaseReporter):
+    def __init__(self, generation):
+        self.generation = generation
+
+    def start_generation(self, generation):
+        random.random()  # a stray draw, which must not matter
+        if generation == self.generation:
+            raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_stopped_or_extended_run_equals_an_unbroken_one(case, tmp_path, monkeypatch):
+    env, settings = CASES[case]
+    train(env, out=tmp_path / "whole", **settings)
+    broken = {"out": tmp_path / "broken", "resume": True}
+    train(env, **broken, **settings | {"generations": 2})
+    for stop, seconds in ((4, 1e9), (5, 0)):  # with logs ahead of the checkpoint, then level
+        monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", seconds)
+        with pytest.raises(KeyboardInterrupt):
+            train(env, **broken, reporters=[StopAt(stop)], **settings)
+    train(env, **broken, **settings)
+    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+    assert ("archive.f32" in contents(tmp_path / "whole")) == ("search" in settings)
+
+
+@pytest.mark.parametrize("write", range(0, 40, 3))
+def test_a_full_disk_at_any_write_loses_nothing(write, tmp_path, monkeypatch):
+    settings = BRIEF | {"search": "novelty", "generations": 8}
+    train(TRACK1, out=tmp_path / "whole", **settings)
+    append, writes = RunFolder.append, iter(range(1000))
+
+    def fill_up(folder, name, content):
+        if next(writes) == write:
+            append(folder, name, content[: len(content) // 2])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        append(folder, name, content)
+
+    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(RunFolder, "append", fill_up)
+    with pytest.raises(OSError, match="No space"):
+        train(TRACK1, out=tmp_path / "broken", **settings)
+    train(TRACK1, out=tmp_path / "broken", resume=True, **settings)
+    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        (TRACK1, BRIEF | {"population": 150, "episodes": 2, "search": "hybrid"}),
+        (LANDSCAPE, CASES["paper"][1] | {"population": 60}),
+        ("CartPole-v1", SMALL | {"population": 300, "episodes": 4}),
+        ("Acrobot-v1", SMALL | {"generations": 2, "env_args": {"max_episode_steps": 30}}),
+        (lambda: toys.Counting("box"), SMALL),
+    ],
+)
+def test_results_do_not_depend_on_the_cores(env, settings, tmp_path):
+    for workers in (1, 3):
+        train(env, out=tmp_path / str(workers), workers=workers, **settings)
+    assert contents(tmp_path / "1") == contents(tmp_path / "3")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    arguments = {"sensors": "focused", "reward": "dense", "cars": 1}
+    train(TRACK1, out=folder, **SMALL, env_args=arguments, search="hybrid")
+    return folder, SMALL | {"env_args": arguments, "search": "hybrid"}
+
+
+def test_the_run_folder(finished):
+    folder, _ = finished
+    history = np.genfromtxt(folder / "history.csv", delimiter=",", names=True)
+    returns = np.loadtxt(folder / "returns.csv", delimiter=",", skiprows=1)[:, 1:]
+    np.testing.assert_allclose(history["best_return"], returns.max(axis=1), atol=1e-6)
+    np.testing.assert_allclose(history["mean_return"], returns.mean(axis=1), atol=1e-6)
+    assert (history["agent_steps"] < 20 * 450).all()
+    assert load_champion(folder, 3).facts.fitness == history["best_return"][3]
+    assert validate_json(json.loads((folder / "champion.json").read_text()))
+    settings = tomllib.loads((folder / "settings.toml").read_text())
+    assert (settings["format_version"], settings["seed"], settings["rho"]) == (1, 0, 0.5)
+    assert settings["versions"]["numpy"] == np.__version__
+
+
+def test_a_folder_is_never_overwritten_or_shared(finished, tmp_path):
+    folder, settings = finished
+    before = contents(folder)
+    for changes, message in [
+        ({}, "holds a run; add --resume"),
+        ({"resume": True, "seed": 1}, "it has seed = 0, not 1"),
+        ({"resume": True, "generations": 2}, "already has 6 generations"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            train(TRACK1, out=folder, **settings | changes)
+    assert contents(folder) == before
+
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ValueError, match="holds other files"):
+        train(TRACK1, out=tmp_path, resume=True, **settings)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+    class Intruder(neat.reporting.BaseReporter):
+        def start_generation(self, generation):
+            train(TRACK1, out=tmp_path / "run", resume=True, **settings)
+
+    with pytest.raises(ValueError, match="in use by another process"):
+        train(TRACK1, out=tmp_path / "run", reporters=[Intruder()], **settings)
+
+
+def test_a_champion_is_a_plain_policy_and_brings_only_its_policy_args(finished):
+    champion = pickle.loads(pickle.dumps(load_champion(finished[0])))
+    env, total, done = gym.make(TRACK1, sensors="focused"), 0.0, False
+    seen, _ = env.reset(seed=2)
+    assert champion(seen[:7]).shape == (2,)
+    assert champion(np.stack([seen] * 4)).shape == (4, 6)
+    while not done:
+        seen, reward, ended, late, _ = env.step(champion(seen))
+        total, done = total + reward, ended or late
+    assert score(finished[0], episodes=3).returns[2] == total > 0
+    with pytest.raises(
+        ValueError, match=r"has \(inputs, outputs\) \(7, 2\), but CartPole-v1 needs"
+    ):
+        score(champion, "CartPole-v1")
+
+
+@given(st.data())
+def test_damaged_files_give_a_result_or_an_error(finished, tmp_path_factory, data):
+    folder = shutil.copytree(finished[0], tmp_path_factory.mktemp("damaged") / "run")
+    names = ["champion.json"] * 4 + [
+        "checkpoint.json",
+        "settings.toml",
+        "archive.f32",
+        "history.csv",
+    ]
+    path = folder / data.draw(st.sampled_from(names))
+    content = bytearray(whole := path.read_bytes())
+    at = data.draw(st.integers(0, len(content) - 1))
+    content[at : at + data.draw(st.sampled_from([0, 1, 3, 10**6]))] = data.draw(
+        st.sampled_from([b"", b"9", b"-", b"99999999", b"e400", b"}", b'"', b"\xff", b"null"])
+    )
+    path.write_bytes(content)
+    if path.name == "champion.json":
+        with contextlib.suppress(ValueError):
+            assert np.isfinite(score(folder, episodes=1).mean_return)
+    else:
+        try:
+            train(TRACK1, out=folder, resume=True, **finished[1])
+        except ValueError:
+            assert path.read_bytes() == content != whole
+        else:
+            assert contents(folder) == contents(finished[0])
+
+
+def test_a_stored_file_never_imports_code(finished, tmp_path):
+    data = json.loads((finished[0] / "champion.json").read_text())
+    data["metadata"]["env"] = "no_such_module:anything"
+    (tmp_path / "champion.json").write_text(json.dumps(data))
+    with pytest.raises(ValueError, match="never imports code"):
+        score(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("actions", "best"),
+    [("box", 12), ("integers", 60), ("discrete", 3), ("multi", 12), ("binary", 9)],
+)
+def test_every_kind_of_action(actions, best, tmp_path):
+    arguments = {"actions": actions}
+    train(toys.Counting, env_args=arguments, out=tmp_path, workers=1, **SMALL | {"generations": 15})
+    assert score(tmp_path, "toys:Counting", env_args=arguments, workers=1).mean_return > 0.95 * best
+    env = toys.Counting(actions)
+    seen = gym.spaces.flatten(env.observation_space, env.reset()[0])
+    assert load_champion(tmp_path)(seen) in env.action_space
+
+
+def test_fatal_events_forfeit_later_episodes():
+    settings = SMALL | {"episodes": 3, "champion": "last", "workers": 1}
+    assert train(toys.Counting, **settings).facts.fitness == 3
+    assert train(toys.Counting, fatal_events=True, **settings).facts.fitness == 1
+
+
+def test_pettingzoo_and_gymnasium_views_train_alike(tmp_path):
+    import pettingzoo
+
+    def factory():
+        return pettingzoo.make("parallel", TRACK1, seconds=15)
+
+    settings = SMALL | {"search": "hybrid", "behaviour": "location", "generations": 2, "workers": 1}
+    train(TRACK1, out=tmp_path / "native", env_args={"seconds": 15}, **settings)
+    train(factory, out=tmp_path / "zoo", **settings)
+    ours, theirs = contents(tmp_path / "native"), contents(tmp_path / "zoo")
+    for name in ("returns.csv", "archive.f32"):
+        assert ours[name] == theirs[name]
+
+
+def test_a_wrapper_that_changes_the_spaces_makes_one_agent():
+    def factory():
+        return gym.wrappers.TimeAwareObservation(gym.wrappers.TimeLimit(gym.make(TRACK1), 5))
+
+    assert train(factory, workers=1, **SMALL).network[:2] == (22, 6)
+
+
+def test_it_learns_to_drive():
+    assert score(train(TRACK1, generations=25)).mean_return > 0.6
+
+
+def test_it_solves_cartpole_and_stops_at_the_target(tmp_path):
+    statistics = neat.StatisticsReporter()
+    reporters = [statistics, neat.StdOutReporter(True)]
+    champion = train("CartPole-v1", target=495, out=tmp_path, reporters=reporters)
+    assert score(champion).mean_return >= 475
+    assert len(statistics.most_fit_genomes) == champion.facts.generation + 1 < 50
+
+
+def test_an_evolved_decision_network_serves_the_landscape_task():
+    champion = train("RiverCrossing-Decision")
+    assert (champion.facts.fitness, champion.network.connections) == (4, 6 * 4 + 4 * 5)
+    arguments = {"decision": riverworld.decision_table(champion), "width": 3}
+    assert score(riverworld.shunt, LANDSCAPE, env_args=arguments, episodes=500).mean_return >= 0.98
+
+
+def test_any_policy_is_scored_by_the_same_protocol():
+    each = score("toys:full_throttle", TRACK1, episodes=4)
+    team = score(toys.team_full_throttle, TRACK1, episodes=3, seed=1, per="team")
+    np.testing.assert_array_equal(each.returns[1:], team.returns)
+    assert each.interval[0] < each.mean_return < each.interval[1]
+    with pytest.raises(ValueError, match="needs --per team"):
+        score(lambda seen: np.zeros(6), TRACK1)
+
+
+def test_seed_streams_cannot_overlap():
+    assert evaluation_seeds(10, 5).max() < SPAN
+    for stream in Stream:
+        assert set(draw_seeds(stream, 3, 4, (1000,)) // SPAN) == {stream}
+    with pytest.raises(ValueError, match="seeds from 0 to"):
+        evaluation_seeds(SPAN, 1)
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "message"),
+    [
+        ("CollectiveDrive-Trak1", {}, "did you mean 'CollectiveDrive-Track1'"),
+        (TRACK1, {"generation": 3}, "unknown key 'generation'; did you mean 'generations'"),
+        (TRACK1, {"search": "novel"}, "did you mean 'novelty'"),
+        (TRACK1, {"behaviour": "sped"}, "did you mean 'speed'"),
+        (TRACK1, {"preset": "theses"}, "did you mean 'thesis'"),
+        (TRACK1, {"preset": "paper"}, "a preset for trainers.hyperneat"),
+        (TRACK1, {"population": 1}, "population: Expected `int` >= 2"),
+        (TRACK1, {"fatal_events": True}, "needs info"),
+        (LANDSCAPE, {"population": 1000}, "use fewer, or HyperNEAT"),
+        ("CartPole-v1", {"behaviour": "speed"}, "try 'observations'"),
+        ("CartPole-v1", {"env_args": {"mass": 1}}, "unexpected keyword argument 'mass'"),
+        ("toys:Counting", {"env_args": {"actions": "tuple"}}, "cannot drive actions in Tuple"),
+        ("toys:Countin", {}, "did you mean 'Counting'"),
+        ("mpe2.simple_adversary_v3:parallel_env", {}, "cannot drive unlike agents"),
+        ("builtins:dict", {}, "gave a dict, not a Gymnasium Env"),
+    ],
+)
+def test_refusals_leave_no_folder(env, settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        train(env, out=tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_whole_neat_python_file_and_a_partial_one(tmp_path):
+    sections = resolve("neat", TRACK1).neat
+    sections["NEAT"] |= {"pop_size": 33, "seed": 5, "fitness_threshold": 3.9}
+    lines = [
+        f"[{name}]\r\n" + "".join(f"  {k} = {v}  # é\r\n" for k, v in keys.items())
+        for name, keys in sections.items()
+    ]
+    (tmp_path / "whole.ini").write_bytes("".join(lines).encode("utf-8-sig"))
+    settings = resolve("neat", TRACK1, config=tmp_path / "whole.ini")
+    assert (settings.population, settings.seed) == (33, 5)
+    assert resolve("neat", TRACK1, None, tmp_path / "whole.ini", {"population": 9}).population == 9
+
+    (tmp_path / "part.ini").write_text(
+        "[DefaultGenome]\nfeed_forward = False\nactivation_default = tanh"
+    )
+    network = train(TRACK1, config=tmp_path / "part.ini", **BRIEF).network
+    assert (network.recurrent, network.nodes[0].activation) == (True, "tanh")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "[DefaultGenome]\nconn_add_prb = 1",
+            "my.ini: unknown key .* did you mean 'conn_add_prob'",
+        ),
+        ("[DefaultGenom]\nconn_add_prob = 1", "did you mean 'DefaultGenome'"),
+        ("[DefaultGenome]\nconn_add_prob = 0,5", "conn_add_prob must be a number"),
+        ("[DefaultGenome]\nconn_add_prob = 5", "from 0 to 1"),
+        ("[DefaultGenome]\nactivation_options = sigmod", "did you mean 'sigmoid'"),
+        ("[DefaultGenome]\ninitial_connection = ful_direct", "did you mean 'full_direct'"),
+        ("conn_add_prob = 1", "no section headers"),
+    ],
+)
+def test_mistakes_in_a_neat_python_file(text, message, tmp_path):
+    (tmp_path / "my.ini").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        train(TRACK1, config=tmp_path / "my.ini")
+
+
+def test_a_preset_as_an_editor_saves_it(tmp_path):
+    text = 'extends = "thesis" # é\r\nrho = 1\r\n[neat.DefaultSpeciesSet]\r\nspecies_count = 4\r\n'
+    (tmp_path / "my preset.toml").write_bytes(text.encode("utf-8-sig"))
+    settings = resolve("neat", TRACK1, tmp_path / "my preset.toml")
+    assert (settings.rho, settings.bias_input) == (1, True)
+    assert settings.neat["DefaultSpeciesSet"] == {"species_count": 4}
+
+
+@pytest.mark.parametrize("path", sorted(PRESETS.glob("*.toml")), ids=lambda path: path.stem)
+def test_every_preset_resolves(path):
+    trainer = tomllib.loads(path.read_text())["trainer"]
+    assert (resolve(trainer, TRACK1, path.stem).substrate is None) == (trainer == "neat")
