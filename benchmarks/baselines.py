@@ -83,9 +83,9 @@ def vmas() -> float:
 
 @cache
 def mpe2() -> float:
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
-    env = simple_spread_v3.parallel_env()
+    env = simple_spread_v4.parallel_env()
 
     def work() -> float:
         env.reset()

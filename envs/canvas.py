@@ -1,4 +1,4 @@
-"""What both tasks' drawings share: text, and handing a picture over as an array."""
+"""What both tasks' drawings share: text, and a surface that is also an array."""
 
 from functools import lru_cache
 
@@ -17,7 +17,13 @@ def label(text: str, size: int = 20, colour: Colour = INK) -> pygame.Surface:
     return pygame.font.Font(None, size).render(text, True, colour)
 
 
-def pixels(surface: pygame.Surface) -> Array:
-    """Copy a surface to a (height, width, 3) uint8 array."""
-    flat = np.frombuffer(bytearray(pygame.image.tobytes(surface, "RGB")), np.uint8)
-    return flat.reshape(surface.get_height(), surface.get_width(), 3)
+def canvas(size: tuple[int, int]) -> tuple[pygame.Surface, Array]:
+    """A surface to draw on, and the (height, width, 3) uint8 array that holds its pixels."""
+    picture = np.empty((size[1], size[0], 3), np.uint8)
+    return pygame.image.frombuffer(picture, size, "RGB"), picture
+
+
+def fill(pixels: Array, colour: Colour) -> None:
+    """Several times quicker than pygame's own fill at 24 bits."""
+    pixels[0] = colour
+    pixels[1:] = pixels[0]

@@ -20,7 +20,12 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        # Numba imports its whole compiler before it reads its cache, which is a third of the wait
+        # for a first step. These kernels need none of it: they call no helper of Numba's.
+        dispatcher._cache.load_overload = dispatcher._cache._load_overload
+    return cast(Function, dispatcher)
 
 
 def one_type_kernel(function: Function) -> Function:

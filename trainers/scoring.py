@@ -14,7 +14,7 @@ from trainers.champion import Champion, load_champion
 from trainers.controllers import Controller, Functions
 from trainers.reading import import_callable
 from trainers.seeds import evaluation_seeds
-from trainers.sources import Environment, Source, name_of
+from trainers.sources import Environment, Source, name_of, without_import
 
 SHIPPED = Path(__file__).parent / "champions"
 Policy = str | Path | Champion | Callable[[Any], Any]
@@ -52,12 +52,7 @@ def arrange(
         if env is None:
             raise ValueError("a policy that is not a champion needs --env")
         return Match(Source(env, env_args), Functions(per), found, None)
-    if env is None and ":" in found.facts.env:
-        raise ValueError(
-            f"this champion was trained on {found.facts.env!r}; a stored file never imports code,"
-            " so name the environment with --env"
-        )
-    env = env or found.facts.env
+    env = env or without_import(found.facts.env)
     probe = Source(env, env_args).player().env
     theirs = probe.metadata.get("policy_args", {})
     probe.close()

@@ -84,6 +84,18 @@ def _import_registered() -> list[Any]:
     return [point.load() for point in importlib.metadata.entry_points(group=ENTRY_POINTS)]
 
 
+def without_import(name: str) -> str:
+    """Turn a name from a stored file into an id that is safe to look up."""
+    _import_registered()
+    module, _, bare = name.rpartition(":")
+    if module and bare not in gym.registry:
+        raise ValueError(
+            f"this champion was trained on {name!r}; a stored file never imports code,"
+            " so name the environment with --env"
+        )
+    return bare
+
+
 def _look_up(env: Environment) -> tuple[str, Any]:
     if not isinstance(env, str):
         return "factory", env
@@ -101,6 +113,8 @@ def _look_up(env: Environment) -> tuple[str, Any]:
     if module and "-" not in name:
         return "factory", import_callable(env)
     hint = suggestion(name, [*gym.registry, *pettingzoo.parallel_registry])
+    if "/" in name and not module:
+        hint += " An id from another package needs its module, as in mpe2:mpe/simple_spread-v4."
     for found in modules:
         if not any(
             str(spec.entry_point).startswith(f"{found.__name__}.") for spec in gym.registry.values()

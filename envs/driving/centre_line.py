@@ -9,7 +9,7 @@ from envs.driving.state import SENSOR_RANGE_M, Station
 from envs.driving.track_file import Route
 from riverworld.compiled import Array, records
 
-STATION_M = 10.0  # walls of 10 m pieces stray 12 cm from a bend of 100 m radius
+STATION_M = 10.0  # chords this long stray 12 cm from a bend of 100 m radius
 MIN_LENGTH_M, MAX_LENGTH_M = 50.0, 50_000.0
 MAX_SLOPE = 0.5  # steeper than the engine can climb
 _FINE_M = 2.0  # the step at which the curve's length is measured

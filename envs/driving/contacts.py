@@ -45,7 +45,8 @@ def move_world(track: Track, bodies: Array, drivers: Array) -> None:
             for j in range(i + 1, len(bodies)):
                 if bodies[j].present and _may_meet(car, bodies[j]):
                     _collide(car, bodies[j])
-            if car.mobility > 0:
+            at_rest = car.vx == 0 and car.vy == 0 and car.shove_x == 0 and car.shove_y == 0
+            if car.mobility > 0 and (drivers[i].acted or not at_rest):
                 _move_car(track, track.cells[drivers[i].cell], car)
         for i in range(cars, len(bodies)):
             bodies[i].x += bodies[i].vx * SUBSTEP_S
@@ -83,7 +84,8 @@ def _move_car(track: Track, cell: Cell, car: Body) -> None:
         pushed = False
         for entry in range(cell.first, cell.near):
             face = track.faces[track.nearby[entry]]
-            if face.kind == Kind.WALL and clearance(face, car.x, car.y) < CAR_RADIUS_M + SKIN_M:
+            gap = clearance(face, car.x, car.y) - _extent(car, face.nx, face.ny)
+            if face.kind == Kind.WALL and gap < SKIN_M:
                 pushed |= _push_off_wall(face, car, x, y)
         if not pushed:
             return

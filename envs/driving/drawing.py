@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pygame
 
-from envs.canvas import INK, PAPER, Colour, label, pixels
+from envs.canvas import INK, PAPER, Colour, canvas, fill, label
 from envs.driving.placing import corners
 from envs.driving.road import Road
 from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
@@ -45,10 +45,12 @@ def draw(simulation: Driving, world: int, overview: bool) -> Array:
     road, cars = simulation.road(world), simulation.cars
     bodies, active = cars.bodies[world], simulation.out.active[world]
     passed = cars.checkpoints[world]
+    surface, picture = canvas(OVERVIEW_SIZE if overview else SIZE)
+    fill(picture, GRASS)
     if overview:
-        view = _fit(road, pygame.Surface(OVERVIEW_SIZE))
+        view = _fit(road, surface)
     else:
-        view = View(pygame.Surface(SIZE), _focus(bodies, active, passed), PIXELS_PER_M)
+        view = View(surface, _focus(bodies, active, passed), PIXELS_PER_M)
     _draw_road(view, road)
     _draw_gates(view, road, passed.reshape(len(road.lines), -1).max(axis=1))
     _draw_boxes(view, road.obstacles, OBSTACLE)
@@ -68,9 +70,9 @@ def draw(simulation: Driving, world: int, overview: bool) -> Array:
             f"{simulation.out.steps[world] * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
             f" / {CHECKPOINTS}     collisions {cars.collisions[world].sum()}"
         )
-    view.surface.fill(PAPER, (0, 0, view.surface.get_width(), 26))
-    view.surface.blit(label(status), (8, 6))
-    return pixels(view.surface)
+    fill(picture[:26], PAPER)
+    surface.blit(label(status), (8, 6))
+    return picture
 
 
 def _focus(bodies: Array, active: Array, passed: Array) -> Array:
@@ -89,7 +91,6 @@ def _fit(road: Road, surface: pygame.Surface) -> View:
 
 def _draw_road(view: View, road: Road) -> None:
     surface, stations = view.surface, road.track.stations
-    surface.fill(GRASS)
     heights = stations["z"]
     for line in road.lines:
         # One level strip before the start, a strip between each two stations, and one after.

@@ -41,8 +41,8 @@ def set_forces(track: Track, car: Body, driver: Driver, steer: float, pedal: flo
     along = min(along, (MAX_SPEED_MPS - forward) * (1 / TICK_S))
     along = max(along, min(-forward * (1 / TICK_S), BRAKE_MPS2))
 
-    yaw = forward * _tangent(clamp(steer, 1.0) * MAX_STEER_RAD) * (1 / WHEELBASE_M)
-    yaw = clamp(yaw, GRIP_MPS2 / max(abs(forward), 1.0))
+    rise, run = _tangent(clamp(steer, 1.0) * MAX_STEER_RAD)
+    yaw = clamp(forward * rise / (run * WHEELBASE_M), GRIP_MPS2 / max(abs(forward), 1.0))
     sideways = clamp(forward * yaw - slip * (1 / TICK_S), GRIP_MPS2)
 
     driver.ax = along * car.cos - sideways * car.sin
@@ -51,18 +51,18 @@ def set_forces(track: Track, car: Body, driver: Driver, steer: float, pedal: flo
 
 
 @helper
-def _tangent(angle_rad: float) -> float:
-    """A Pade form of tan, within 1e-6 up to half a radian and several times faster."""
+def _tangent(angle_rad: float) -> tuple[float, float]:
+    """tan as a Pade fraction, within 1e-6 up to half a radian and several times faster."""
     square = angle_rad * angle_rad
-    return angle_rad * (15 - square) / (15 - 6 * square)
+    return angle_rad * (15 - square), 15 - 6 * square
 
 
 @helper
 def turn(body: Body, angle_rad: float) -> None:
     """Rotate by a small angle, with no call to sin or cos."""
-    half = _tangent(clamp(angle_rad, 1.0) / 2)
-    scale = 1 / (1 + half * half)
-    cos, sin = (1 - half * half) * scale, 2 * half * scale
+    rise, run = _tangent(clamp(angle_rad, 1.0) / 2)
+    scale = 1 / (run * run + rise * rise)
+    cos, sin = (run * run - rise * rise) * scale, 2 * rise * run * scale
     body.cos, body.sin = body.cos * cos - body.sin * sin, body.sin * cos + body.cos * sin
 
 

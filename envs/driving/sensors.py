@@ -63,16 +63,16 @@ def observe(
         for other in range(len(bodies)):
             if other != me and bodies[other].present:
                 _scan_vehicle(fan, car, bodies[other], Kind.CAR if other < cars else Kind.TRAFFIC)
+        readings = observation[bank * LANES :]
         for lane in range(fan.wedges):
             square = np.int32(fan.nearest[lane]).view(_f32)
-            distance, seen = math.sqrt(square), bool(square < SENSOR_RANGE_M**2)
-            if seen and track.stations[cell.station].ruggedness * square > LEVEL_M:
-                seen = _in_sight(track, cell, car, fan, lane, distance)
-            sensor = bank * LANES + lane
-            observation[sensor] = 1 - distance * (1 / SENSOR_RANGE_M) if seen else 0.0
-            if rules.typed_sensors:
-                kind = fan.nearest[lane] & _KIND_BITS
-                observation[rules.sensors + 2 + sensor] = seen * kind / Kind.CAR.value
+            readings[lane] = max(_f32(1) - np.sqrt(square) / _f32(SENSOR_RANGE_M), _f32(0))
+        if track.stations[cell.station].ruggedness * SENSOR_RANGE_M**2 > LEVEL_M:
+            _hide_by_hills(track, cell, car, fan, readings)
+        if rules.typed_sensors:
+            for lane in range(fan.wedges):
+                kind = (fan.nearest[lane] & _KIND_BITS) * (readings[lane] > 0)
+                readings[rules.sensors + 2 + lane] = kind / Kind.CAR.value
     dx, dy = gate.x - car.x, gate.y - car.y
     observation[rules.sensors] = _bearing(dy * car.cos - dx * car.sin, dx * car.cos + dy * car.sin)
     speed = math.sqrt(car.vx * car.vx + car.vy * car.vy)
@@ -158,6 +158,15 @@ def _bearing(left: float, ahead: float) -> float:
     )
     turn = 0.5 - turn if abs(left) > abs(ahead) else turn
     return math.copysign(1 - turn if ahead < 0 else turn, left)
+
+
+@helper
+def _hide_by_hills(track: Track, cell: Cell, car: Body, fan: Fan, readings: Array) -> None:
+    for lane in range(fan.wedges):
+        distance = (1 - readings[lane]) * SENSOR_RANGE_M
+        uneven = track.stations[cell.station].ruggedness * distance**2 > LEVEL_M
+        if uneven and readings[lane] > 0 and not _in_sight(track, cell, car, fan, lane, distance):
+            readings[lane] = 0
 
 
 @helper

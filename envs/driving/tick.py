@@ -130,7 +130,8 @@ def _steer(track: Track, cars: Cars, out: Outcome, world: int, actions: Array) -
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
         driver.from_x, driver.from_y, car.touched = car.x, car.y, False
-        if out.active[world, i]:
+        driver.acted = out.active[world, i]
+        if driver.acted:
             steer, pedal = float(actions[world, i, 0]), float(actions[world, i, 1])
         elif car.mobility > 0:  # left standing, with its brakes on
             steer, pedal = 0.0, -1.0
@@ -148,7 +149,6 @@ def _conclude(
     _place_all_traffic(track, cars, world, out.steps[world] + 1)
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
-        driver.acted = out.active[world, i]
         if car.mobility > 0:
             cap_speed(car)
             driver.cell = cell_at(track, car.x, car.y)

@@ -16,7 +16,9 @@ from riverworld.compiled import Array, records
 
 RUN_OFF_M = SENSOR_RANGE_M + 10  # road past the finish, so that no sensor sees its end
 SHARP_CORNER = np.sin(np.radians(15))  # a wall that juts by more could pierce a car's side
-WALL_TOLERANCE_M, MAX_FACE_M = 0.1, 40.0  # fewer, longer walls are quicker to sense
+# Sensing costs a time for each wall in range, so walls may cut a bend by this share of the road's
+# width: half a metre on the ten tracks, which makes their walls about 20 m long.
+WALL_TOLERANCE, MAX_FACE_M = 1 / 60, 40.0
 
 
 def road_surface(lines: list[CentreLine], apron_m: float) -> shapely.Geometry:
@@ -29,7 +31,8 @@ def road_surface(lines: list[CentreLine], apron_m: float) -> shapely.Geometry:
             centre.buffer(line.half_width_m, cap_style="flat", join_style="mitre", mitre_limit=1.1)
         )
     surface = shapely.union_all(strips) if len(strips) > 1 else strips[0]
-    surface = shapely.segmentize(shapely.simplify(surface, WALL_TOLERANCE_M), MAX_FACE_M)
+    tolerance_m = WALL_TOLERANCE * 2 * min(line.half_width_m for line in lines)
+    surface = shapely.segmentize(shapely.simplify(surface, tolerance_m), MAX_FACE_M)
     return shapely.orient_polygons(surface)
 
 

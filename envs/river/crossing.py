@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -12,11 +12,18 @@ from envs.river.arguments import Arguments
 from envs.simulation import Simulation
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
 from riverworld.compiled import Array
-from riverworld.decision import paint_iota
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
 
 MAX_CELLS_IN_BATCH = 100_000_000
+
+
+class Activity(NamedTuple):
+    """What is drawn beside the world."""
+
+    title: str
+    landscape: Array
+    trail: Array = np.zeros((0, 2))  # (row, col) of each square that the animat has just left
 
 
 class Crossing(Simulation):
@@ -101,14 +108,13 @@ class Crossing(Simulation):
         animats = self.rivers.animats[world]
         return format_layout(self.rivers.grids[world], animats[["row", "col"]][animats["playing"]])
 
-    def landscape(self, world: int) -> Array:
+    def activity(self, world: int) -> Activity:
         """The landscape to draw: here, what the shunting model would give the first animat."""
         grid, animat = self.rivers.grids[world], self.rivers.animats[world, 0]
-        iota = np.zeros(grid.size, np.float32)
-        paint_iota(grid, DEFAULT_TABLE[len(Cell) * animat["carrying"]], iota)
-        return shunt(iota.reshape(grid.shape))
+        desires = np.r_[0, DEFAULT_TABLE[len(Cell) * animat["carrying"], 1:]]  # by `Cell`
+        return Activity("the shunting model's landscape", shunt(desires[grid]))
 
     def picture(self, world: int, overview: bool = False) -> Array:
         from envs.river.drawing import draw
 
-        return draw(self.rivers, world, self.landscape(world))
+        return draw(self.rivers, world, *self.activity(world))

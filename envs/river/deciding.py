@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from envs.checking import checked
 from envs.river.arguments import Arguments
-from envs.river.crossing import Crossing
+from envs.river.crossing import Activity, Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from riverworld.compiled import Array, helper, one_type_kernel
@@ -58,8 +58,8 @@ class Deciding(Crossing):
             actions, self.max_steps,
         )  # fmt: skip
 
-    def landscape(self, world: int) -> Array:
-        return np.asarray(self._planner.landscapes[world])
+    def activity(self, world: int) -> Activity:
+        return Activity("the shunting model's landscape", self._planner.landscapes[world])
 
 
 @one_type_kernel

@@ -1,32 +1,36 @@
 """Draw a river world, with its activity landscape beside it."""
 
+from functools import lru_cache
+
 import numpy as np
 import pygame
 
-from envs.canvas import PAPER, label, pixels
+from envs.canvas import PAPER, canvas, fill, label
 from riverworld.compiled import Array
 from riverworld.state import Cell, Failure, Rivers
 
 PANEL, MARGIN, HEADER = 400, 8, 32
 SIZE = (2 * PANEL + 4 * MARGIN, PANEL + HEADER + 2 * MARGIN)
-GRASS, WATER, STONE, TRAP = (120, 170, 96), (66, 130, 210), (206, 206, 200), (150, 30, 36)
+GROUND = np.array([(120, 170, 96), (66, 130, 210)])  # grass and water
+STONE, TRAP = (206, 206, 200), (150, 30, 36)
 RESOURCE, ANIMAT, LOST = (255, 214, 50), (250, 250, 250), (20, 20, 20)
 LOW_TO_HIGH = np.array([(40, 20, 80), (50, 100, 140), (40, 170, 130), (250, 230, 60)])
 
 
-def draw(rivers: Rivers, index: int, landscape: Array) -> Array:
+def draw(rivers: Rivers, index: int, title: str, landscape: Array, trail: Array) -> Array:
     world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
-    surface = pygame.Surface(SIZE)
-    surface.fill(PAPER)
-    side = PANEL / max(grid.shape)
-    extent = round(side * grid.shape[1]), round(side * grid.shape[0])
-    left = surface.subsurface((MARGIN, HEADER + MARGIN), extent)
-    right = surface.subsurface((PANEL + 3 * MARGIN, HEADER + MARGIN), extent)
-    _fill(left, np.where((grid == Cell.WATER)[..., None], WATER, GRASS))
-    _fill(right, _shades(landscape))
-    for row, col in np.argwhere((grid != Cell.GRASS) & (grid != Cell.WATER)):
-        _draw_object(left, Cell(grid[row, col]), (np.array([col, row]) + 0.5) * side, side)
+    surface, picture = canvas(SIZE)
+    fill(picture, PAPER)
+    side = PANEL // max(grid.shape) or 1
+    left = _panel(surface, picture, MARGIN, GROUND[(grid == Cell.WATER).astype(int)], side)
+    right = _panel(surface, picture, PANEL + 3 * MARGIN, _shades(landscape), side)
+    for cell in (Cell.STONE, Cell.TRAP, Cell.RESOURCE):
+        sprite, corners = _sprite(cell, side), np.argwhere(grid.T == cell) * side
+        left.fblits([(sprite, corner) for corner in corners.tolist()])
+    path = (np.vstack([trail[:, ::-1], [animats[0]["col"], animats[0]["row"]]]) + 0.5) * side
     for panel in (left, right):
+        if len(trail):
+            pygame.draw.lines(panel, ANIMAT, False, path.tolist(), 2)
         for animat in animats[~animats["failed"] | (world["failure"] != Failure.NONE)]:
             centre = ((animat["col"] + 0.5) * side, (animat["row"] + 0.5) * side)
             pygame.draw.circle(panel, PAPER, centre, side * 0.48)
@@ -39,13 +43,19 @@ def draw(rivers: Rivers, index: int, landscape: Array) -> Array:
     elif animats["arrived"].any():
         status += "     solved"
     surface.blit(label(status), (MARGIN, 12))
-    surface.blit(label("activity landscape, by rank (light is high)"), (PANEL + 3 * MARGIN, 12))
-    return pixels(surface)
+    surface.blit(label(f"{title}, by rank (light is high)"), (PANEL + 3 * MARGIN, 12))
+    return picture
 
 
-def _fill(panel: pygame.Surface, colours: Array) -> None:
-    squares = pygame.surfarray.make_surface(colours.swapaxes(0, 1).astype(np.uint8))
-    panel.blit(pygame.transform.scale(squares, panel.get_size()), (0, 0))
+def _panel(
+    surface: pygame.Surface, picture: Array, x: int, colours: Array, side: int
+) -> pygame.Surface:
+    """Fill a panel with squares of (rows, cols, 3) colours."""
+    rows = colours.astype(np.uint8).repeat(side, axis=1)[:PANEL, :PANEL]
+    top, tall, wide = HEADER + MARGIN, len(rows) * side, rows.shape[1]
+    for line in range(side):
+        picture[top + line : top + tall : side, x : x + wide] = rows
+    return surface.subsurface((x, top, wide, tall))
 
 
 def _shades(landscape: Array) -> Array:
@@ -56,7 +66,9 @@ def _shades(landscape: Array) -> Array:
     return np.stack([np.interp(height, stops, channel) for channel in LOW_TO_HIGH.T], axis=-1)
 
 
-def _draw_object(panel: pygame.Surface, cell: Cell, centre: Array, side: float) -> None:
+@lru_cache(maxsize=16)
+def _sprite(cell: Cell, side: int) -> pygame.Surface:
+    panel, centre = pygame.Surface((side + 1, side + 1), pygame.SRCALPHA), np.full(2, side / 2)
     if cell == Cell.STONE:
         pygame.draw.circle(panel, (90, 90, 90), centre.tolist(), side * 0.36)
         pygame.draw.circle(panel, STONE, centre.tolist(), side * 0.28)
@@ -67,3 +79,4 @@ def _draw_object(panel: pygame.Surface, cell: Cell, centre: Array, side: float) 
     else:
         diamond = centre + np.array([(0, -1), (1, 0), (0, 1), (-1, 0)]) * side * 0.5
         pygame.draw.polygon(panel, RESOURCE, diamond.tolist())
+    return panel

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from envs.checking import checked
 from envs.river.arguments import PlanningArguments
-from envs.river.crossing import Crossing
+from envs.river.crossing import Activity, Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from riverworld.compiled import Array, helper, kernel
@@ -16,6 +16,8 @@ from riverworld.decision import DEFAULT_TABLE, cut, paint_iota, situation
 from riverworld.rules import check_time, climb, handle_stone, meet_fate
 from riverworld.shunting import MAX_ACTIVITY
 from riverworld.state import Rivers, Rules
+
+TRAIL_MOVES = 100  # of each step, kept for drawing
 
 
 class Planning(Crossing):
@@ -37,6 +39,7 @@ class Planning(Crossing):
         self._table = np.array(chosen.decision or DEFAULT_TABLE, np.float32)
         self._action_rule = "a landscape of finite numbers"
         self._climbed = np.zeros((0, *self.shape), np.float32)
+        self._trails = np.zeros((worlds, TRAIL_MOVES, 2), np.int16)
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
         top = float(MAX_ACTIVITY)
@@ -56,14 +59,15 @@ class Planning(Crossing):
         self._climbed = actions.reshape(self.rivers.grids.shape)
         _advance(
             self.rules, self._table, self.step_cost, self.rivers, self.report, self.out,
-            self._climbed, self.max_steps,
+            self._climbed, self._trails, self.max_steps,
         )  # fmt: skip
 
-    def landscape(self, world: int) -> Array:
-        """The landscape that was just climbed, or the iota map until there is one."""
-        if self.rivers.worlds["steps"][world]:
-            return np.asarray(self._climbed[world])
-        return np.reshape(self.out.observations[world], self.shape)
+    def activity(self, world: int) -> Activity:
+        """The landscape that was just climbed and the path up it, or a new world's iota map."""
+        if not self.rivers.worlds["steps"][world]:
+            return Activity("iota map", np.reshape(self.out.observations[world], self.shape))
+        trail = self._trails[world, : int(self.report.speed[world, 0])]
+        return Activity("the landscape just climbed", self._climbed[world], trail)
 
 
 _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.float32)]
@@ -72,7 +76,7 @@ _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.
 @kernel
 def _advance(
     rules: Rules, table: Array, step_cost: float, rivers: Rivers, report: Report, out: Outcome,
-    landscapes: Array, max_steps: int,
+    landscapes: Array, trails: Array, max_steps: int,
 ) -> None:  # fmt: skip
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
@@ -81,6 +85,9 @@ def _advance(
         began, map_changed = world.steps, False
         while animat.playing and not map_changed:
             was = situation(grid, animat)
+            move = world.steps - began
+            if move < TRAIL_MOVES:
+                trails[index, move, 0], trails[index, move, 1] = animat.row, animat.col
             climb(world, landscapes[index], animat)
             world.steps += 1
             handled = handle_stone(grid, animat, cut(table[situation(grid, animat), 0]))

@@ -118,7 +118,8 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
         counts = np.histogram2d(generations, table[:, 1:].ravel(), (length, BANDS), span)[0].T
         image = axes.imshow(
             counts / counts.sum(axis=0), origin="lower", aspect="auto", cmap="Greys",
-            extent=(*span[0], *span[1]), norm=mpl.colors.PowerNorm(0.5, 0, 1), interpolation="nearest",
+            extent=(*span[0], *span[1]), norm=mpl.colors.PowerNorm(0.5, 0, 1),
+            interpolation="nearest",
         )  # fmt: skip
         axes.set(title=name, ylabel="return")
     panels[-1].set_xlabel("generation")
