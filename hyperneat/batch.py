@@ -1,6 +1,7 @@
 """Run many networks, each for many agents, in one compiled call."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,29 +19,28 @@ class NetworkBatch:
     """
 
     def __init__(self, networks: Sequence[Network], copies: int = 1, signed: bool = False) -> None:
-        self._networks, self._signed = networks, signed
-        first = networks[0]
+        self._networks, first = networks, networks[0]
         if any(network[:3] != first[:3] for network in networks):
             raise ValueError("a batch's networks must agree in inputs, outputs and recurrence")
-        self._flat, slots = flatten(networks)
+        flat, slots = flatten(networks)
         self._values = np.zeros((len(networks), copies, slots))
         self._values[..., : first.inputs] = 1
-        longest = (self._flat.nodes["last"] - self._flat.nodes["first"]).max(initial=0)
-        self._room = np.zeros(slots + longest)
+        longest = (flat.nodes["last"] - flat.nodes["first"]).max(initial=0)
+        room = np.zeros(slots + longest)
         self._outputs = np.zeros((len(networks) * copies, first.outputs), np.float32)
+        self._shape = len(self._outputs), first.inputs
+        arrays = *flat, self._values, room, self._outputs
+        self._arguments: Any = *arrays, first.inputs, first.recurrent, signed
 
     def __call__(self, inputs: Array, acting: Array) -> Array:
         """Map (rows, values) float32 inputs to outputs, for the rows where `acting` is true.
 
         The next call overwrites the result.
         """
-        rows, first = len(self._outputs), self._networks[0]
-        if inputs.shape[0] != rows or len(acting) != rows or inputs.shape[1] > first.inputs:
-            raise ValueError(f"expected inputs of shape {(rows, first.inputs)}, got {inputs.shape}")
-        _run(
-            *self._flat, self._values, self._room, inputs, acting, self._outputs,
-            first.inputs, first.recurrent, self._signed,
-        )  # fmt: skip
+        (rows, width), expected = inputs.shape, self._shape
+        if rows != expected[0] or len(acting) != rows or width > expected[1]:
+            raise ValueError(f"expected inputs of shape {expected}, got {inputs.shape}")
+        _run(inputs, acting, *self._arguments)
         return self._outputs
 
     def values(self, row: int) -> dict[int, float]:
@@ -53,8 +53,8 @@ class NetworkBatch:
 
 @kernel
 def _run(
-    starts: Array, nodes: Array, links: Array, memory: Array, room: Array,
-    inputs: Array, acting: Array, outputs: Array, first_output: int, recurrent: bool, signed: bool,
+    inputs: Array, acting: Array, starts: Array, nodes: Array, links: Array,
+    memory: Array, room: Array, outputs: Array, first_output: int, recurrent: bool, signed: bool,
 ) -> None:  # fmt: skip
     flat, (networks, copies, slots) = Flat(starts, nodes, links), memory.shape
     for network in range(networks):
@@ -71,7 +71,7 @@ def _run(
                 node = nodes[index]
                 total = _gather(flat, index, room if recurrent else values, room[slots:])
                 values[node.slot] = node.bias + node.response * total
-                activate(node, values[node.slot : node.slot + 1])
+                activate(node, values[node.slot :][:1])
                 if node.slot < first_output + outputs.shape[1]:
                     value = values[node.slot]
                     if signed:
@@ -82,12 +82,11 @@ def _run(
 
 @helper
 def _gather(flat: Flat, index: int, values: Array, terms: Array) -> float:
-    node, total = flat.nodes[index], 0.0
-    links = flat.links[node.first : node.last]
+    node, links, total = flat.nodes[index], flat.links, 0.0
     if node.aggregation == SUM:
-        for i in range(len(links)):
+        for i in range(node.first, node.last):
             total += values[links[i].slot] * links[i].weight
         return total
-    for i in range(len(links)):
-        terms[i] = values[links[i].slot] * links[i].weight
-    return aggregate(node.aggregation, terms[: len(links)])
+    for i in range(node.first, node.last):
+        terms[i - node.first] = values[links[i].slot] * links[i].weight
+    return aggregate(node.aggregation, terms[: node.last - node.first])

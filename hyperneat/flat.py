@@ -9,11 +9,12 @@ from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
 from hyperneat.compiled import Array
 from hyperneat.network import Network
 
+# Unsigned indices spare the kernels a test for negative ones.
 _NODE = np.dtype(
     [
-        ("slot", int),  # where its value goes
-        ("first", int),  # links[first:last] feed it
-        ("last", int),
+        ("slot", np.uint32),  # where its value goes
+        ("first", np.uint32),  # links[first:last] feed it
+        ("last", np.uint32),
         ("aggregation", int),
         ("bias", float),  # this and `response` include the activation's gain
         ("response", float),
@@ -22,7 +23,8 @@ _NODE = np.dtype(
         ("above", float),
         ("below", float),
         ("is_unit", int),
-    ]
+    ],
+    align=True,
 )
 _LINK = np.dtype([("slot", np.uint64), ("weight", float)])
 _CONSTANTS = {

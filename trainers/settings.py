@@ -98,7 +98,7 @@ def resolve(
             if key in layer.get("NEAT", {}) and sections["NEAT"][key] != "None":
                 text = str(sections["NEAT"][key])
                 values[name] = int(text) if text.isdigit() else text
-    values = _overlay(values, changes) | {"neat": sections}
+    values = overlay(values, changes) | {"neat": sections}
     if trainer == "neat" and "substrate" in values:
         raise ValueError("substrate: only trainers.hyperneat has one")
     if trainer == "hyperneat":
@@ -118,7 +118,7 @@ def _read_preset(path: Path, trainer: Trainer) -> dict[str, Any]:
     base = find_file(found.extends, PRESETS, "preset")
     if base.parent != PRESETS:
         raise ValueError(f"{path}: extends must name a built-in preset, not {found.extends!r}")
-    return _overlay(_read_preset(base, trainer), values)
+    return overlay(_read_preset(base, trainer), values)
 
 
 def _default_preset(trainer: Trainer, env: str) -> Path:
@@ -133,9 +133,10 @@ def _default_preset(trainer: Trainer, env: str) -> Path:
     return max(matches)[1]
 
 
-def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay one table over another, and the tables inside them likewise."""
     merged = dict(base)
     for key, value in top.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _overlay(base[key], value) if nested else value
+        merged[key] = overlay(base[key], value) if nested else value
     return merged

@@ -88,6 +88,7 @@ class Study:
     env: str | None = None
     trainer: Trainer = "neat"
     preset: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # under every condition's own
     condition: Annotated[tuple[Condition, ...], Meta(min_length=1)]
     evaluation: tuple[Evaluation, ...] = ()
     claim: tuple[Claim, ...] = ()

@@ -16,7 +16,7 @@ from trainers.evolution import evolve
 from trainers.reading import plain
 from trainers.run_folder import LOCK
 from trainers.scoring import find_policy, score
-from trainers.settings import Settings, resolve
+from trainers.settings import Settings, overlay, resolve
 from trainers.sources import Source
 from trainers.study.design import Evaluation, Study
 
@@ -75,7 +75,8 @@ def plan(study: Study, home: Path, runs: int | None, generations: int | None) ->
         try:
             if env is None:
                 raise ValueError("it needs an env")
-            changes = condition.settings | ({"generations": generations} if generations else {})
+            changes = overlay(study.settings, condition.settings)
+            changes |= {"generations": generations} if generations else {}
             settings = resolve(
                 condition.trainer or study.trainer,
                 env,
