@@ -58,6 +58,8 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  #
             raise ValueError(f"{id} takes a network's output, not keys; play RiverCrossing")
         print(f"{simulation.keys_help} R starts again and Esc quits.")
         env.reset(seed=seed)
+        if pygame.display.get_driver() == "offscreen":
+            raise ValueError("there is no screen here to play on")
         held: set[str] = set()
         total = 0.0
         while "escape" not in (pressed := _read_keys(pygame, held)):

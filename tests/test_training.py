@@ -288,6 +288,24 @@ def test_any_policy_is_scored_by_the_same_protocol():
         score(lambda seen: np.zeros(6), TRACK1)
 
 
+def test_an_endless_episode_is_refused_rather_than_left_to_hang():
+    with pytest.raises(ValueError, match="give the environment a time limit"):
+        score(lambda seen: 0, "CliffWalking-v1", episodes=1)
+    limited = score(
+        lambda seen: 0, "CliffWalking-v1", env_args={"max_episode_steps": 9}, episodes=1
+    )
+    assert limited.mean_return == -9
+
+
+def test_a_run_does_not_resume_on_a_changed_track(tmp_path):
+    track, settings = tmp_path / "road.toml", SMALL | {"out": tmp_path / "run", "resume": True}
+    track.write_text("[[route]]\npoints = [[0, 0], [90, 0]]")
+    train("CollectiveDrive-Custom", env_args={"track": track}, **settings)
+    track.write_text("[[route]]\npoints = [[0, 0], [80, 0]]")
+    with pytest.raises(ValueError, match=r"file_checksums\.track"):
+        train("CollectiveDrive-Custom", env_args={"track": track}, **settings)
+
+
 def test_seed_streams_cannot_overlap():
     assert evaluation_seeds(10, 5).max() < SPAN
     for stream in Stream:

@@ -18,6 +18,7 @@ from trainers.sources import Source
 
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
 LEAST_WORLDS_A_THREAD = 128  # below this, threads mostly wait for each other's Python
+USUAL_HORIZON = 1000  # steps that behaviours span, if the environment states no limit
 ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
 
 
@@ -27,7 +28,7 @@ class Job(NamedTuple):
     entrants: Sequence[Any]
     seeds: Array  # (entrants, episodes)
     behaviour: str | Behaviour | None
-    horizon: int
+    horizon: int | None
 
 
 class Scores(NamedTuple):
@@ -52,9 +53,9 @@ class Stable:
         recorder = None
         if job.behaviour is not None:
             agents, frozen = batch.team.agents, batch.keeps_last_info
-            recorder = Recorder(job.behaviour, job.horizon, worlds, agents, frozen)
+            recorder = Recorder(job.behaviour, job.horizon or USUAL_HORIZON, worlds, agents, frozen)
         actor = job.controller.actor(job.entrants, batch.team, episodes)
-        played = play(batch, actor, job.seeds.ravel(), recorder)
+        played = play(batch, actor, job.seeds.ravel(), job.horizon, recorder)
         idle.append(batch)
         return played, recorder.vectors(episodes) if recorder else None
 

@@ -11,7 +11,6 @@ from hyperneat.compiled import Array
 from trainers.team import Team, team_of
 
 Info = dict[str, Any]
-DEFAULT_HORIZON = 1000  # steps, for an environment that states no limit
 
 
 class Batch(Protocol):
@@ -63,7 +62,7 @@ class Player(Protocol):
 
     env: Any
     team: Team
-    horizon: int
+    horizon: int | None  # the most steps in an episode, if the environment says
 
     def reset(self, seed: int) -> tuple[Array, Info]: ...
 
@@ -74,8 +73,9 @@ class GymPlayer:
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self.env: Any = env
         self.team = team_of(env.metadata, env.observation_space, env.action_space)
-        limit = env.spec.max_episode_steps if env.spec else None
-        self.horizon: int = limit or env.metadata.get("max_steps", DEFAULT_HORIZON)
+        self.horizon: int | None = env.metadata.get("max_steps")
+        if env.has_wrapper_attr("_max_episode_steps"):  # a TimeLimit, even without a spec
+            self.horizon = env.get_wrapper_attr("_max_episode_steps")
         self._spaces = env.observation_space, env.action_space
 
     def reset(self, seed: int) -> tuple[Array, Info]:
@@ -103,8 +103,7 @@ class ZooPlayer:
                     f" {each[0]} and {name} has {pair}"
                 )
         self.team = Team(len(each), *each[0])
-        limit = getattr(env, "max_cycles", None) or env.metadata.get("max_steps")
-        self.horizon: int = limit or DEFAULT_HORIZON
+        self.horizon: int | None = getattr(env, "max_cycles", None) or env.metadata.get("max_steps")
         self._seen = np.zeros((len(each), spaces.flatdim(each[0][0])), np.float32)
         self._known: dict[str, Array] = {}
 

@@ -1,7 +1,9 @@
 """The generation loop that both trainers run."""
 
 import gc
+import os
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +34,7 @@ from trainers.run_folder import (
     replace_file,
 )
 from trainers.search import Search
-from trainers.seeds import Stream, draw_seeds
+from trainers.seeds import MAX_EPISODES, Stream, draw_seeds
 from trainers.settings import Settings
 from trainers.sources import Environment, Source, name_of
 
@@ -110,6 +112,10 @@ class _Run:
         """Check all that can be checked before a folder is made."""
         self.env, self.settings, self.arena = env, settings, arena
         self.encoding = Encoding(settings.substrate, settings.bias_input)
+        if (episodes := settings.population * settings.episodes * len(arena.teams)) > MAX_EPISODES:
+            raise ValueError(
+                f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
+            )
         self.jury = Jury(settings, arena, self.encoding)
         pins = {self.encoding.pins(team) for team in arena.teams}
         if len(pins) > 1:
@@ -127,7 +133,12 @@ class _Run:
 
     def identity(self) -> dict[str, Any]:
         facts = {"env": self.env, "rules_version": self.arena.metadata.get("rules_version")}
-        return facts | vars(self.settings)
+        files = {}  # such as a track, which must not change between a stop and a resume
+        for args in self.settings.each_variant():
+            for key, value in args.items():
+                if isinstance(value, str | Path) and os.path.isfile(value):
+                    files[key] = zlib.crc32(Path(value).read_bytes())
+        return facts | vars(self.settings) | ({"file_checksums": files} if files else {})
 
     def start(self, folder: RunFolder, reporters: Sequence[Any]) -> None:
         self.folder, self.progress = folder, folder.read_checkpoint(Progress) or Progress()

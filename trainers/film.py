@@ -13,6 +13,8 @@ from trainers.scoring import Match
 from trainers.sources import name_of
 
 PANEL_WIDTH = 320
+# One palette for a whole GIF would hold every frame in memory.
+_PALETTE_A_FRAME = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
 
 
 class Film:
@@ -72,7 +74,7 @@ def save_video(film: Film, path: Path) -> None:
             "pix_fmt_out": "pal8",
             "macro_block_size": 1,
             "quality": None,
-            "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"],
+            "output_params": ["-vf", _PALETTE_A_FRAME],
         },
     }
     if path.suffix.lower() not in formats:

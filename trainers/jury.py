@@ -40,7 +40,9 @@ class Jury:
         self, shortlist: Shortlist, networks: list[Network], returns: Array, generation: int
     ) -> Candidate:
         """Take in a generation, see whether it reached the target, and give its best."""
-        places, target = self.settings.candidates, self.settings.target
+        places = self.settings.candidates
+        # Ten rewards of 0.1 add up to a hair under 1.
+        target = math.inf if self.settings.target is None else self.settings.target - 1e-9
         latest: dict[Network, Candidate] = {}
         for i in np.argsort(-returns, kind="stable").tolist():
             latest.setdefault(networks[i], Candidate(networks[i], generation, float(returns[i])))
@@ -50,7 +52,7 @@ class Jury:
         best = shortlist.latest[0]
         hall = [best, *(each for each in shortlist.hall if each.network != best.network)]
         shortlist.hall = sorted(hall, key=lambda each: -each.task_return)[: places // 2]
-        if target is not None and best.task_return >= target:
+        if best.task_return >= target:
             hopeful = [each for each in shortlist.latest if each.task_return >= target]
             choice = self._choose(hopeful, occasion=generation + 1)
             if choice.validation_return is None or choice.validation_return >= target:

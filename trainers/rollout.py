@@ -9,6 +9,8 @@ from trainers.batches import Batch, Info
 from trainers.behaviours import Recorder
 from trainers.controllers import Actor
 
+ENDLESS_STEPS = 20_000  # unless the environment states a longer limit
+
 
 class Played(NamedTuple):
     returns: Array  # one a world
@@ -16,7 +18,9 @@ class Played(NamedTuple):
     last_info: dict[str, Array]  # each world's single numbers as its episode ended
 
 
-def play(batch: Batch, actor: Actor, seeds: Array, recorder: Recorder | None = None) -> Played:
+def play(
+    batch: Batch, actor: Actor, seeds: Array, horizon: int | None, recorder: Recorder | None
+) -> Played:
     worlds, agents = len(seeds), batch.team.agents
     returns, running = np.zeros(worlds), np.ones(worlds, bool)
     acting, everyone = np.ones(worlds * agents, bool), np.ones((worlds, agents), bool)
@@ -24,14 +28,21 @@ def play(batch: Batch, actor: Actor, seeds: Array, recorder: Recorder | None = N
     told = np.shape(info.get("active", 0)) == everyone.shape and info["active"].dtype == bool
     if told:
         acting[:] = info["active"].ravel()
-    count = agent_steps = int(acting.sum())
-    while count >= 0:
+    agent_steps = int(acting.sum())
+    for _ in range(max(horizon or 0, ENDLESS_STEPS)):
         observations, rewards, ended, late, info = batch.step(actor(observations, acting))
         if recorder:
             recorder.see(observations, info, running)
         active = info["active"] if told else everyone
         count = _tally(rewards, ended, late, active, returns, running, acting)
-        agent_steps += max(count, 0)
+        if count < 0:
+            break
+        agent_steps += count
+    else:
+        raise ValueError(
+            f"an episode ran {ENDLESS_STEPS:,} steps or more without ending; give the environment"
+            " a time limit, such as --env-arg max_episode_steps=500"
+        )
     if not np.isfinite(returns).all():
         raise ValueError("the environment gave a reward that is NaN or infinite")
     return Played(returns, agent_steps, _numbers(info, worlds) if batch.keeps_last_info else {})

@@ -7,6 +7,7 @@ import numpy as np
 from hyperneat.compiled import Array
 
 SPAN = 2**29  # keeps every seed under 2**31, which any environment accepts
+MAX_EPISODES = 10_000_000  # in a generation or an evaluation
 _MARGIN = 2**20  # a batch that takes one seed counts up from it
 
 
@@ -22,9 +23,9 @@ def draw_seeds(stream: Stream, run_seed: int, generation: int, shape: tuple[int,
 
 def evaluation_seeds(first: int, episodes: int) -> Array:
     """Episode `i` is the one that `reset(seed=first + i)` starts."""
-    if episodes < 1 or first < 0 or first + episodes > SPAN - _MARGIN:
+    if not 1 <= episodes <= MAX_EPISODES or first < 0 or first + episodes > SPAN - _MARGIN:
         raise ValueError(
-            f"expected at least 1 episode with seeds from 0 to {SPAN - _MARGIN - 1:,},"
+            f"expected 1 to {MAX_EPISODES:,} episodes with seeds from 0 to {SPAN - _MARGIN - 1:,},"
             f" got {episodes} from seed {first}"
         )
     return np.arange(first, first + episodes)

@@ -60,6 +60,8 @@ class TrackStore:
         free = [row for row in range(len(self._seeds)) if row not in keep]
         missing = [seed for seed in wanted.tolist() if seed not in rows]
         extra = max(len(missing) - len(free), 0)
+        if extra:  # at least double, so that worlds restarting one by one do not copy it each time
+            extra = max(extra, min(len(self._seeds), len(in_use) + len(seeds) - len(self._seeds)))
         free += range(len(self._seeds), len(self._seeds) + extra)
         self._seeds += [None] * extra
         for seed, row in zip(missing, free, strict=False):
@@ -74,7 +76,7 @@ class TrackStore:
         stacks = []
         for stack, array in zip(self.tracks, road.track, strict=True):
             rows, room = stack.shape
-            if row >= rows or len(array) > room:
+            if rows < len(self._seeds) or len(array) > room:
                 room = room if len(array) <= room else len(array) * 5 // 4
                 stack, old = np.zeros((len(self._seeds), room), stack.dtype), stack
                 stack[:rows, : old.shape[1]] = old

@@ -23,7 +23,7 @@ SCHEMES = {
     "gauci": (GauciGenome, GauciReproduction, MovingThresholdSpecies, Stagnation),
 }
 _SECTIONS = ("DefaultGenome", "DefaultReproduction", "DefaultSpeciesSet", "DefaultStagnation")
-MAX_FIRST_LINKS = 20_000_000
+MAX_FIRST_LINKS = 5_000_000
 
 
 def build_config(
