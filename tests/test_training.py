@@ -372,6 +372,7 @@ def test_a_whole_neat_python_file_and_a_partial_one(tmp_path):
         ("[DefaultGenome]\nactivation_options = sigmod", "did you mean 'sigmoid'"),
         ("[DefaultGenome]\ninitial_connection = ful_direct", "did you mean 'full_direct'"),
         ("conn_add_prob = 1", "no section headers"),
+        ("\n", "it is empty"),
     ],
 )
 def test_mistakes_in_a_neat_python_file(text, message, tmp_path):

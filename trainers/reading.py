@@ -29,9 +29,12 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if path.stat().st_size > limit:
         raise ValueError(f"{path}: larger than the limit of {limit:,} bytes")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if not text.strip():
+        raise ValueError(f"{path}: it is empty")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -140,6 +140,8 @@ class Driving(Simulation):
         return draw(self, world, overview)
 
     def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+        if not held and not self.out.steps[0]:  # wait at the start for the player
+            return None
         steer = 0.3 * (("left" in held) - ("right" in held))  # full lock is too much for a key
         return [steer, ("up" in held) - ("down" in held)]
 
