@@ -32,11 +32,12 @@ class PaintedBatch:
         output_shape: Shape,
         copies: int = 1,
     ) -> None:
-        distinct = {cppn: i for i, cppn in enumerate(dict.fromkeys(cppns))}
+        distinct: dict[Network, int] = {}
+        owners = [distinct.setdefault(cppn, len(distinct)) for cppn in cppns]
         for cppn in distinct:
             _check(cppn, substrate)
         self._substrate = substrate
-        self._owners = np.repeat([distinct[cppn] for cppn in cppns], copies)
+        self._owners = np.repeat(owners, copies)
         flat, slots = flatten(list(distinct))
         finish = Finish(*(float(getattr(substrate, name)) for name in Finish._fields))
         self._layers = []

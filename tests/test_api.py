@@ -15,7 +15,13 @@ from pettingzoo import test as zoo
 
 from envs.catalogue import TASKS
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore:Observation numpy array is all zeros",  # the AEC checker, on a standing start
+    "ignore:The observation contains negative",  # it takes the iota map for a picture
+    "ignore:.*will not contain the last frame",  # RecordVideo, on any same-step batch
+    "ignore:This process .* is multi-threaded",  # Python, on any fork
+)
 
 CUSTOM = {"track": Path(__file__).parent.parent / "examples" / "figure_eight.toml"}
 EVERY_ID = [(name, CUSTOM if name.endswith("Custom") else {}) for name in TASKS]
@@ -64,8 +70,6 @@ def test_pettingzoos_checkers(name, args):
     zoo.render_test(unhurried)
 
 
-@pytest.mark.filterwarnings("ignore:Observation numpy array is all zeros")
-@pytest.mark.filterwarnings("ignore:The observation contains negative")  # takes iota for a picture
 @pytest.mark.parametrize(("name", "args"), VARIED)
 def test_the_aec_checker(name, args):
     zoo.api_test(pettingzoo.make("aec", name, **args), 50)
@@ -164,7 +168,6 @@ def test_copies_carry_on_as_the_original_does(name, args, view):
     assert all(data_equivalence(twin.reset(), expected) for twin in twins)
 
 
-@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 @pytest.mark.parametrize("name", ["CollectiveDrive-Track2-Hard", "RiverCrossing"])
 def test_async_workers(name, context):
@@ -176,7 +179,6 @@ def test_async_workers(name, context):
     theirs.close()
 
 
-@pytest.mark.filterwarnings("ignore:.*will not contain the last frame")
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
 @pytest.mark.parametrize("name", ["CollectiveDrive-Track1", "RiverCrossing"])
 def test_gymnasiums_wrappers(name, mode, tmp_path):

@@ -5,14 +5,17 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, Self
 
+import loky
 import numpy as np
 
 from hyperneat.compiled import Array
 from trainers.batches import Batch
 from trainers.behaviours import Behaviour, Recorder, same_length
 from trainers.controllers import Controller
+from trainers.processes import process_pool
 from trainers.rollout import Played, play
 from trainers.sources import Source
 
@@ -80,10 +83,7 @@ class Arena:
     """Native batches run in threads, since their kernels drop the GIL; others in processes."""
 
     def __init__(self, sources: Sequence[Source], workers: int | None = None) -> None:
-        if workers is None:
-            import loky
-
-            workers = loky.cpu_count()
+        workers = loky.cpu_count() if workers is None else workers
         if workers < 1:
             raise ValueError(f"workers: expected at least 1, got {workers}")
         self._sources, self._workers = sources, workers
@@ -148,17 +148,14 @@ class Arena:
         if self._workers == 1 or len(jobs) == 1:
             return [self._stable.run(job) for job in jobs]
         pool = self._pool = self._pool or self._start_pool()
-        return list(pool.map(self._stable.run if self._native else _run_in_worker, jobs))
+        # Not `map`: on Ctrl-C it cancels futures, which loky's shutdown then trips over.
+        run = self._stable.run if self._native else _run_in_worker
+        return [future.result() for future in [pool.submit(run, job) for job in jobs]]
 
     def _start_pool(self) -> Any:
         if self._native:
             return ThreadPoolExecutor(self._workers)
-        import loky
-
-        # Idle workers leave by themselves, so none outlives a trainer that was killed.
-        return loky.ProcessPoolExecutor(
-            self._workers, timeout=10, initializer=_start_worker, initargs=(self._sources,)
-        )
+        return process_pool(self._workers, partial(_start_worker, self._sources))
 
     def __enter__(self) -> Self:
         return self

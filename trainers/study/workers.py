@@ -7,6 +7,7 @@ from typing import Any
 
 import loky
 
+from trainers.processes import process_pool
 from trainers.study.jobs import Done, Job, do
 
 TRIES = 3  # for a job whose worker dies
@@ -22,7 +23,7 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
     def attempt(job: Job) -> tuple[Job, Done]:
         for _ in range(TRIES):
             if (pool := idle.get()) is None:
-                pools.append(pool := loky.ProcessPoolExecutor(1, timeout=10))
+                pools.append(pool := process_pool(1))
             try:
                 if not stopping:
                     return job, pool.submit(do, job).result()
