@@ -81,9 +81,7 @@ def evolve(
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
             saved = time.monotonic()
-            while (
-                run.progress.generation < settings.generations and not run.progress.shortlist.winner
-            ):
+            while not run.is_over():
                 on_generation(run.play_generation())
                 if time.monotonic() - saved > CHECKPOINT_SECONDS:
                     run.save()
@@ -153,6 +151,10 @@ class _Run:
             folder.append(RETURNS, _line(["generation", *genomes]))
             folder.append(SPECIES, _line(["generation", "species", "size"]))
 
+    def is_over(self) -> bool:
+        reached_target = self.progress.shortlist.winner is not None
+        return reached_target or self.progress.generation == self.settings.generations
+
     def play_generation(self) -> Row:
         breeder, generation = self.breeder, self.progress.generation
         began = time.perf_counter()
@@ -181,9 +183,7 @@ class _Run:
         )
         stored = best.network.to_json({"generation": generation, "fitness": best.task_return})
         self.folder.append(BEST, msgspec.json.encode(stored) + b"\n")
-        self.folder.append(
-            RETURNS, msgspec.json.encode([generation, *returns.round(6).tolist()])[1:-1] + b"\n"
-        )
+        self.folder.append(RETURNS, _line([generation, *returns.round(6).tolist()]))
         self.folder.append(SPECIES, b"".join(_line([generation, *item]) for item in sizes.items()))
         self.folder.append(ARCHIVE, archived.astype("<f4").tobytes())
         self.folder.append(HISTORY, _line(row))
@@ -201,7 +201,8 @@ class _Run:
         returns = scores.returns
         if settings.fatal_events:
             deaths = scores.last_info["died"]
-            returns = returns * (np.cumsum(deaths, axis=2) == deaths)
+            forfeit = np.cumsum(deaths, axis=2) > deaths
+            returns = np.where(forfeit, returns.clip(max=0), returns)  # dying never saves a cost
         return returns.mean(axis=(1, 2)), scores
 
     def save(self) -> None:

@@ -25,7 +25,7 @@ def draw(rivers: Rivers, index: int, title: str, landscape: Array, trail: Array)
     left = _panel(surface, picture, MARGIN, GROUND[(grid == Cell.WATER).astype(int)], side)
     right = _panel(surface, picture, PANEL + 3 * MARGIN, _shades(landscape), side)
     for cell in (Cell.STONE, Cell.TRAP, Cell.RESOURCE):
-        sprite, corners = _sprite(cell, side), np.argwhere(grid.T == cell) * side
+        sprite, corners = _sprite(cell, side), np.argwhere(grid == cell)[:, ::-1] * side
         left.fblits([(sprite, corner) for corner in corners.tolist()])
     path = (np.vstack([trail[:, ::-1], [animats[0]["col"], animats[0]["row"]]]) + 0.5) * side
     for panel in (left, right):
