@@ -20,7 +20,7 @@ with warnings.catch_warnings():  # raised as errors, its import warnings crash t
 
 _ITERATIONS = 6, 2  # of the velocity and position solvers, as Box2D's manual suggests
 _CHAIN_GAP_M = 0.01  # Box2D refuses a chain whose vertices are closer than 5 mm
-_READ = ["x", "y", "cos", "sin", "vx", "vy", "spin"]
+_MOTION = ["x", "y", "cos", "sin", "vx", "vy", "spin"]
 
 
 class Box2DEngine:
@@ -35,22 +35,23 @@ class Box2DEngine:
 
     def move(self, cars: Cars, worlds: Array, road_of: Callable[[int], Road]) -> None:
         """Do what `contacts.move_world` does, in each of `worlds`."""
-        states = cars.bodies[[*_READ, "present", "mobility"]][worlds].tolist()
-        forces = cars.drivers[["ax", "ay", "spin_up"]][worlds].tolist()
-        moved = []
-        for world, state, force in zip(worlds.tolist(), states, forces, strict=True):
+        for world in worlds.tolist():
             if world not in self._scenes:
-                self._scenes[world] = _Scene(road_of(world), cars.bodies[world], len(force))
-            moved.append(self._scenes[world].tick(state, force))
-        if moved:
-            cars.bodies[[*_READ, "touched"]][worlds, : cars.drivers.shape[1]] = moved
+                self._scenes[world] = _Scene(
+                    road_of(world), cars.bodies[world], cars.drivers[world]
+                )
+            self._scenes[world].tick()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_scenes": {}}
 
 
 class _Scene:
-    def __init__(self, road: Road, bodies: Array, cars: int) -> None:
+    def __init__(self, road: Road, bodies: Array, drivers: Array) -> None:
+        cars = len(drivers)
+        self._states = bodies[[*_MOTION, "present", "mobility"]]  # views, which stay current
+        self._forces = drivers[["ax", "ay", "spin_up"]]
+        self._results = bodies[[*_MOTION, "touched"]][:cars]
         self._listener = _Touches()
         self._world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
         world.contactListener, world.autoClearForces = self._listener, False
@@ -70,7 +71,8 @@ class _Scene:
         self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
         self._moving = dict(enumerate(self._cars))
 
-    def tick(self, states: list[Any], forces: list[Any]) -> list[Any]:
+    def tick(self) -> None:
+        states, forces = self._states.tolist(), self._forces.tolist()
         for vehicle, state in zip(self._traffic, states[len(forces) :], strict=True):
             x, y, cos, sin, vx, vy, _, vehicle.active, _ = state
             vehicle.transform, vehicle.linearVelocity = ((x, y), math.atan2(sin, cos)), (vx, vy)
@@ -94,7 +96,7 @@ class _Scene:
             pose = at.x, at.y, math.cos(angle), math.sin(angle)
             motion = velocity.x, velocity.y, car.angularVelocity
             moved.append((*pose, *motion, i in self._listener.touched))
-        return moved
+        self._results[:] = moved
 
 
 def _add_box(create: Callable[..., Any], body: Any, car: int | None = None) -> Any:

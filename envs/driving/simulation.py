@@ -121,7 +121,7 @@ class Driving(Simulation):
             tick.advance(rules, fans, tracks, self.cars, self.out, actions, self.max_steps)
             return
         tick.before_moving(tracks, self.cars, self.out, actions)
-        running = np.flatnonzero(~(self.out.terminated | self.out.truncated))
+        running = (~(self.out.terminated | self.out.truncated)).nonzero()[0]
         self._box2d.move(self.cars, running, self.road)
         tick.after_moving(rules, fans, tracks, self.cars, self.out, self.max_steps)
 

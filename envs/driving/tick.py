@@ -40,7 +40,7 @@ def advance(
             _conclude(rules, fans, track, cars, out, world, max_steps)
 
 
-@kernel
+@one_type_kernel
 def before_moving(tracks: Tracks, cars: Cars, out: Outcome, actions: Array) -> None:
     """The part of `advance` before the move, for an engine that runs outside the kernel."""
     for world in range(len(cars.worlds)):
@@ -48,7 +48,7 @@ def before_moving(tracks: Tracks, cars: Cars, out: Outcome, actions: Array) -> N
             _steer(_track_of(tracks, cars, world), cars, out, world, actions)
 
 
-@kernel
+@one_type_kernel
 def after_moving(
     rules: Rules, fans: Array, tracks: Tracks, cars: Cars, out: Outcome, max_steps: int
 ) -> None:
