@@ -20,7 +20,7 @@ def label(text: str, size: int = 20, colour: Colour = INK) -> pygame.Surface:
 def canvas(size: tuple[int, int]) -> tuple[pygame.Surface, Array]:
     """A surface to draw on, and the (height, width, 3) uint8 array that holds its pixels."""
     picture = np.empty((size[1], size[0], 3), np.uint8)
-    return pygame.image.frombuffer(picture, size, "RGB"), picture
+    return pygame.image.frombuffer(picture.data, size, "RGB"), picture
 
 
 def fill(pixels: Array, colour: Colour) -> None:
