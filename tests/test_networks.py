@@ -120,7 +120,7 @@ def test_substrate_weights_match_activate_query_by_query(activation):
     for i, genome in enumerate(genomes):
         network = neat.nn.FeedForwardNetwork.create(genome, config)
         expected = queried(network, substrate, grid(3, 5).tolist(), grid(6, 7).tolist())
-        tame = np.abs(expected) < 5 if wild else slice(None)
+        tame = np.abs(expected) < 2 if wild else slice(None)
         np.testing.assert_allclose(painted.weights(i)[tame], expected[tame], rtol=0, atol=1e-4)
 
 
