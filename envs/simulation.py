@@ -13,6 +13,7 @@ from riverworld.chance import scramble
 from riverworld.compiled import Array, helper, kernel
 
 MAX_AGENTS_IN_BATCH = 2_000_000
+_FEW_VALUES = 16
 _NEXT_EPISODE = np.uint64(0xD1B54A32D192ED03)  # any odd word; keeps seed 0 from mapping to itself
 
 
@@ -73,6 +74,12 @@ def _first_outside(
     actions: Array, low: Any, high: Any, active: Array, terminated: Array, truncated: Array
 ) -> int:
     """Find a world in which an acting agent's action is NaN or out of range; -1 for none."""
+    if actions.shape[2] <= _FEW_VALUES:  # then one pass over everything is quicker
+        inside = True
+        for i in range(actions.size):
+            inside &= (actions.flat[i] >= low) & (actions.flat[i] <= high)
+        if inside:
+            return -1
     for world in range(actions.shape[0]):
         if terminated[world] or truncated[world]:
             continue

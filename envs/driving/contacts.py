@@ -25,12 +25,19 @@ SKIN_M = 0.01  # bodies this close are touching, as in Box2D
 WALL_PASSES = 4  # pushes out of a corner of the road before the move is undone
 FLAT_HIT = 10.0  # within about 1/10 rad of square, a hit lands on a side rather than a corner
 _STRIDE_M = MAX_SPEED_MPS * SUBSTEP_S
+# Vehicles farther apart than this cannot meet in a tick, even head-on with traffic at 40 m/s.
+_CROWD_M2 = (2 * CAR_RADIUS_M + (MAX_SPEED_MPS + 40) * SUBSTEPS * SUBSTEP_S + 1) ** 2
 
 
 @helper
 def move_world(track: Track, bodies: Array, drivers: Array) -> None:
     """Advance one world's bodies by a tick, and mark those that touch anything."""
-    cars = len(drivers)
+    cars, crowded = len(drivers), False
+    for i in range(cars):
+        for j in range(i + 1, len(bodies)):
+            crowded |= (bodies[i].x - bodies[j].x) ** 2 + (
+                bodies[i].y - bodies[j].y
+            ) ** 2 < _CROWD_M2
     for _ in range(SUBSTEPS):
         for i in range(cars):
             car, driver = bodies[i], drivers[i]
@@ -42,7 +49,7 @@ def move_world(track: Track, bodies: Array, drivers: Array) -> None:
             car = bodies[i]
             if not car.present:
                 continue
-            for j in range(i + 1, len(bodies)):
+            for j in range(i + 1, len(bodies) * crowded):
                 if bodies[j].present and _may_meet(car, bodies[j]):
                     _collide(car, bodies[j])
             at_rest = car.vx == 0 and car.vy == 0 and car.shove_x == 0 and car.shove_y == 0
