@@ -64,7 +64,14 @@ def test_real_signals_lose_nothing(command, tmp_path):
     history = tmp_path / "broken" / "history.csv"
     for stop, rows in ((signal.SIGKILL, 20), (signal.SIGINT, 50)):
         line = [sys.executable, "-m", *train.split(), "broken"]
-        with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            line,
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A background job inherits an order to ignore Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
             while not history.exists() or history.read_text().count("\n") < rows:
                 assert process.poll() is None
                 time.sleep(0.005)
