@@ -40,7 +40,11 @@ class Source:
             "pettingzoo": lambda **args: pettingzoo.make("parallel", found, **args),
             "factory": found,
         }
-        made = self._call(makers[kind], **extra)
+        try:
+            made = makers[kind](**{**self.args, **extra})
+        except (TypeError, gym.error.Error) as error:
+            cause = str(error).partition(" was raised from the environment creator")[0]
+            raise ValueError(f"{name_of(self.env)}: {cause}") from error
         if isinstance(made, pettingzoo.AECEnv) and made.metadata.get("is_parallelizable"):
             made = aec_to_parallel(made)
         if isinstance(made, pettingzoo.ParallelEnv):
@@ -70,13 +74,6 @@ class Source:
 
     def batch(self, worlds: int) -> Batch:
         return self.native_batch(worlds) or LockstepBatch([self.player() for _ in range(worlds)])
-
-    def _call(self, make: Callable[..., Any], **extra: Any) -> Any:
-        try:
-            return make(**{**self.args, **extra})
-        except (TypeError, gym.error.Error) as error:
-            cause = str(error).partition(" was raised from the environment creator")[0]
-            raise ValueError(f"{name_of(self.env)}: {cause}") from error
 
 
 @cache

@@ -56,6 +56,11 @@ def stored_rows(out: Path, job: Job) -> list[Row] | None:
     return stored.rows
 
 
+def _matches(value: Any, wanted: Any) -> bool:
+    """A `where` key holds one value, or a list of them."""
+    return bool(value == wanted or (isinstance(wanted, list) and value in wanted))
+
+
 @dataclass(frozen=True)
 class Run:
     job: Job
@@ -83,10 +88,7 @@ class Run:
             row["mean_return"]
             for row in self.rows
             if row["evaluation"] == evaluation
-            and all(
-                row.get(k) == v or (isinstance(v, list) and row.get(k) in v)
-                for k, v in where.items()
-            )
+            and all(_matches(row.get(key), wanted) for key, wanted in where.items())
         ]
         return float(np.mean(returns)) if returns else None
 
@@ -127,8 +129,7 @@ class Results:
         for name in self.names(asked):
             for row in (row for run in self.runs[name] for row in run.rows):
                 level = {by: row.get(by)}
-                wanted = asked.where.get(by, level[by])
-                kept = level[by] == wanted or (isinstance(wanted, list) and level[by] in wanted)
+                kept = by not in asked.where or _matches(level[by], asked.where[by])
                 if row["evaluation"] == asked.measure and by in row and kept and level not in found:
                     found.append(level)
         return found
