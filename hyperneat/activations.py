@@ -5,7 +5,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from hyperneat.compiled import Array, helper
-from hyperneat.elementary import exp, log, sin, tanh
+from hyperneat.elementary import EXP_LIMIT, at_least, at_most, exp, log, sin, tanh, within
+from hyperneat.lanes import where
 
 
 class Shape(IntEnum):
@@ -72,57 +73,37 @@ SUM, PRODUCT, MAX, MIN, MAXABS, MEDIAN, MEAN = range(len(AGGREGATIONS))
 
 
 @helper
-def activate(node: Any, row: Array) -> None:
-    """Apply a node's activation to a row, in place. `node` has `Activation`'s fields, and the
-    row is already multiplied by its gain. Each shape has its own loop so that it vectorises.
+def activate(node: Any, z: Any) -> Any:
+    """Apply a node's activation to a number or to `Lanes`, already multiplied by its gain.
+
+    `node` has `Activation`'s fields.
     """
-    real = row.dtype.type
-    zero, one, shape = real(0), real(1), node.shape
-    limit, above, below = real(node.limit), real(node.above), real(node.below)
+    shape = node.shape
+    if shape == Shape.TANH:
+        return tanh(z)
     if shape == Shape.LOGISTIC:
-        for i in range(len(row)):
-            row[i] = one / (one + exp(-_clip(row[i], limit)))
-    elif shape == Shape.TANH:
-        for i in range(len(row)):
-            row[i] = tanh(row[i])
-    elif shape == Shape.SIN:
-        for i in range(len(row)):
-            row[i] = sin(_clip(row[i], limit))
-    elif shape == Shape.GAUSS:
-        for i in range(len(row)):
-            row[i] = exp(-min(row[i] * row[i], limit * limit))
-    elif shape == Shape.LINEAR:
-        for i in range(len(row)):
-            row[i] = _clip(row[i], limit)
-    elif shape == Shape.LEAKY:
-        for i in range(len(row)):
-            row[i] = row[i] if row[i] > zero else below * row[i]
-    elif shape == Shape.ELU:
-        for i in range(len(row)):
-            row[i] = above * row[i] if row[i] > zero else below * (exp(row[i]) - one)
-    elif shape == Shape.SOFTPLUS:
-        for i in range(len(row)):
-            row[i] = above * log(one + exp(_clip(row[i], limit)))
-    elif shape == Shape.INVERSE:
-        for i in range(len(row)):
-            row[i] = one / row[i] if row[i] != zero else zero
-    elif shape == Shape.LOG:
-        for i in range(len(row)):
-            row[i] = log(max(row[i], real(1e-7)))
-    elif shape == Shape.EXP:
-        for i in range(len(row)):
-            row[i] = exp(_clip(row[i], limit))
-    elif shape == Shape.HAT:
-        for i in range(len(row)):
-            row[i] = max(zero, one - abs(row[i]))
-    else:
-        for i in range(len(row)):
-            row[i] *= row[i] * row[i] if shape == Shape.CUBE else row[i]
-
-
-@helper
-def _clip(value: Any, limit: Any) -> Any:
-    return min(max(value, -limit), limit)
+        return 1 / (1 + exp(-within(z, node.limit)))
+    if shape == Shape.SIN:
+        return sin(within(z, node.limit) if node.limit < math.inf else z)
+    if shape == Shape.GAUSS:
+        return exp(-at_most(z * z, node.limit * node.limit))
+    if shape == Shape.LINEAR:
+        return within(z, node.limit)
+    if shape == Shape.LEAKY:
+        return where(z > 0, z, node.below * z)
+    if shape == Shape.ELU:
+        return where(z > 0, node.above * z, node.below * (exp(within(z, EXP_LIMIT)) - 1))
+    if shape == Shape.SOFTPLUS:
+        return node.above * log(1 + exp(within(z, node.limit)))
+    if shape == Shape.INVERSE:
+        return where(z == 0, 0, 1 / z)
+    if shape == Shape.LOG:
+        return log(at_least(z, 1e-7))
+    if shape == Shape.EXP:
+        return exp(within(z, node.limit))
+    if shape == Shape.HAT:
+        return where(abs(z) < 1, 1 - abs(z), 0)
+    return z * (z * z) if shape == Shape.CUBE else z * z
 
 
 @helper

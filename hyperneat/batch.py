@@ -70,10 +70,8 @@ def _run(
             for index in range(starts[network], starts[network + 1]):
                 node = nodes[index]
                 total = _gather(flat, index, room if recurrent else values, room[slots:])
-                values[node.slot] = node.bias + node.response * total
-                activate(node, values[node.slot :][:1])
+                value = values[node.slot] = activate(node, node.bias + node.response * total)
                 if node.slot < first_output + outputs.shape[1]:
-                    value = values[node.slot]
                     if signed:
                         value = 2 * value - 1 if node.is_unit else value
                         value = min(max(value, -1.0), 1.0) if value == value else 0.0

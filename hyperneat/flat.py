@@ -27,10 +27,14 @@ _NODE = np.dtype(
     align=True,
 )
 _LINK = np.dtype([("slot", np.uint64), ("weight", float)])
-_CONSTANTS = {
-    name: (each.gain, (int(each.shape), each.limit, each.above, each.below, each.is_unit))
-    for name, each in ACTIVATIONS.items()
-}
+_BLANKS = np.array(  # a node of each activation, with a bias and a response of 1
+    [
+        (0, 0, 0, 0, a.gain, a.gain, a.shape, a.limit, a.above, a.below, a.is_unit)
+        for a in ACTIVATIONS.values()
+    ],
+    _NODE,
+)
+_ACTIVATION_CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 _AGGREGATION_CODES = {name: code for code, name in enumerate(AGGREGATIONS)}
 
 
@@ -54,18 +58,25 @@ def slots_of(network: Network) -> dict[int, int]:
 
 def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     """Give the arrays, and the most slots that any of the networks needs."""
-    starts, nodes = [0], []
-    links: list[tuple[int, float]] = []
-    for network in networks:
-        slots, zero = slots_of(network), network.inputs + network.outputs
-        for key, activation, aggregation, bias, response, sources in network.nodes:
-            first, (gain, constants) = len(links), _CONSTANTS[activation]
-            links += [(-1 - k if k < 0 else slots.get(k, zero), weight) for k, weight in sources]
-            code = _AGGREGATION_CODES[aggregation]
-            nodes.append(
-                (slots[key], first, len(links), code, gain * bias, gain * response, *constants)
-            )
-        starts.append(len(nodes))
-    flat = Flat(np.array(starts), np.array(nodes, _NODE), np.array(links, _LINK))
     pins = networks[0].inputs + networks[0].outputs
-    return flat, int(flat.nodes["slot"].max(initial=pins)) + 1
+    homes, sources = [], []
+    for network in networks:
+        slots = slots_of(network)
+        homes += [slots[node.key] for node in network.nodes]
+        sources += [
+            -1 - key if key < 0 else slots.get(key, pins)
+            for node in network.nodes
+            for key, _ in node.links
+        ]
+    each = [node for network in networks for node in network.nodes]
+    kinds = np.array([_ACTIVATION_CODES[node.activation] for node in each], int)
+    nodes, sizes = _BLANKS[kinds], [len(node.links) for node in each]
+    nodes["slot"], nodes["last"] = homes, np.cumsum(sizes)
+    nodes["first"] = nodes["last"] - sizes
+    nodes["aggregation"] = [_AGGREGATION_CODES[node.aggregation] for node in each]
+    nodes["bias"] *= [node.bias for node in each]
+    nodes["response"] *= [node.response for node in each]
+    links = np.empty(len(sources), _LINK)
+    links["slot"], links["weight"] = sources, [weight for node in each for _, weight in node.links]
+    starts = np.cumsum([0, *(len(network.nodes) for network in networks)])
+    return Flat(starts, nodes, links), max([pins, *homes]) + 1

@@ -10,8 +10,10 @@ import numpy as np
 from hyperneat.compiled import Array, kernel
 from hyperneat.elementary import tanh
 from hyperneat.flat import flatten
+from hyperneat.lanes import WIDTH, load, store
 from hyperneat.network import Network
-from hyperneat.painting import F, Finish, Queries, build_queries, paint
+from hyperneat.painting import TERM, Finish, Room, paint
+from hyperneat.queries import F, Queries, build_queries
 from hyperneat.substrate import Substrate
 
 Shape = tuple[int, ...]
@@ -43,17 +45,14 @@ class PaintedBatch:
         self._layers = []
         for depth, queries in enumerate(_queries(substrate, input_shape, output_shape)):
             (inputs, sources), targets = queries.by_source.shape, queries.by_target.shape[1]
-            room = Queries(
-                _aligned(slots, sources),
-                _aligned(slots, targets),
-                np.zeros(slots, int),
-                queries.distances,
-            )
-            for spare, known in zip(room[:3], queries, strict=False):
-                spare[:inputs] = known
+            rows = _aligned(slots, sources), _aligned(slots, targets), np.zeros(slots, np.uint32)
+            for spare, known in zip(rows, queries, strict=False):
+                spare[:inputs], spare[inputs:] = known, 0
+            values = _aligned(int(queries.planes.max()) + 1, slots, WIDTH)
+            room = Room(values, np.empty(len(flat.links), TERM), *np.empty((2, slots), np.uint32))
             weights = _aligned(len(distinct), sources, targets)
-            scales, values = _aligned(len(distinct), targets), _aligned(slots, targets)
-            paint(flat, room, inputs, inputs + depth, finish, values, weights, scales)
+            scales, widened = _aligned(len(distinct), targets), Queries(*rows, *queries[3:])
+            paint(flat, widened, inputs, inputs + depth, finish, room, weights, scales)
             outputs = _aligned(len(self._owners), targets)
             outputs[:] = 0
             self._layers.append((weights, scales, outputs))
@@ -117,26 +116,23 @@ def _feed(
         if not acting[row]:
             continue
         matrix, scale, out = weights[owners[row]], scales[owners[row]], outputs[row]
-        for i in range(len(out)):
-            out[i] = 0
         count = 0
         for source in range(sources):  # most of a map is 0; listing the rest needs no branch
             signal, live[count] = signals[row, source], source
             count += (signal > 0) | ((signal < 0) & (not positive_only))
+        for i in range(len(out)):
+            out[i] = 0
         for k in range(0, count, 2):  # two sources a pass, to halve the traffic through `out`
             first, second = live[k], live[min(k + 1, count - 1)]
             a, b = signals[row, first], signals[row, second] if k + 1 < count else F(0)
             for i in range(len(out)):
                 out[i] += a * matrix[first, i] + b * matrix[second, i]
-        if len(matrix) > sources:  # the bias node
-            for i in range(len(out)):
-                out[i] += matrix[sources, i]
-        if squash:
-            for i in range(len(out)):
-                out[i] = tanh(out[i] * scale[i] * F(0.5))
-        else:
-            for i in range(len(out)):
-                out[i] *= scale[i]
+        for start in range(0, len(out), WIDTH):
+            total = load(out[start:])
+            if len(matrix) > sources:  # the bias node
+                total += load(matrix[sources, start:])
+            total *= load(scale[start:])
+            store(out[start:], tanh(total * 0.5) if squash else total)
         if gain:
             for i in range(len(out)):
                 out[i] += gain * inputs[row, i]

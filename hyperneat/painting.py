@@ -2,8 +2,9 @@
 
 Every input but the distance is a part that depends on the source plus a part that depends on the
 target, and so is a node that sees only one of the two. All such terms of a node collapse into one
-row over the sources and one over the targets. Only nodes that mix the two run for each query,
-a source at a time, as float32 passes over rows that stay in the cache.
+row over the sources and one over the targets. Only nodes that mix the two are left to run, on
+`Lanes` of targets. One that sees only the source's x, or only its y, runs once for each distinct
+value of that; the others run for every source.
 """
 
 import math
@@ -13,21 +14,14 @@ import numpy as np
 
 from hyperneat.activations import activate
 from hyperneat.compiled import Array, helper, kernel
+from hyperneat.elementary import at_most
 from hyperneat.flat import Flat
-from hyperneat.substrate import Substrate
+from hyperneat.lanes import WIDTH, expect, load, spread, store, where
+from hyperneat.queries import MIXED, SOURCE, TARGET, F, Queries, X
 
-F = np.float32
-LARGEST = F(1e12)  # weights are held to this, so that their squares and sums stay finite
-SOURCE, TARGET, MIXED = 1, 2, 4  # what a slot's value depends on; MIXED is no sum of two parts
-
-
-class Queries(NamedTuple):
-    """Slot `i` of the query (s, t) is `by_source[i, s] + by_target[i, t]`, unless it is mixed."""
-
-    by_source: Array  # (slots, sources) float32
-    by_target: Array  # (slots, targets) float32
-    depends: Array  # (slots,)
-    distances: Array  # (sources, targets) float32; no rows if the CPPN lacks that input
+LARGEST = 1e12  # weights are held to this, so that their squares and sums stay finite
+AHEAD = 4  # sources. The processor does not foresee so long a stride through the weights.
+TERM = np.dtype([("slot", np.uint32), ("axes", np.uint32), ("weight", F)])
 
 
 class Finish(NamedTuple):
@@ -37,89 +31,60 @@ class Finish(NamedTuple):
     prune: float
 
 
-def build_queries(substrate: Substrate, sources: Array, targets: Array) -> Queries:
-    """Fill the slots of the CPPN's inputs."""
-    (x1, y1), (x2, y2) = sources.T, targets.T
-    parts: list[tuple[Array | float, Array | float, int]] = []
-    if substrate.absolute:
-        parts += [(x1, 0, SOURCE), (y1, 0, SOURCE), (0, x2, TARGET), (0, y2, TARGET)]
-    if substrate.delta:
-        parts += [(x1, -x2, SOURCE | TARGET), (y1, -y2, SOURCE | TARGET)]
-    distances = np.zeros((0, len(targets)), F)
-    if substrate.distance:
-        distances = np.hypot(x1[:, None] - x2, y1[:, None] - y2).astype(F)
-        parts.append((0, 0, MIXED))
-    parts.append((substrate.cppn_bias, 0, 0))
-    return Queries(
-        by_source=np.array([np.broadcast_to(part[0], x1.shape) for part in parts], F),
-        by_target=np.array([np.broadcast_to(part[1], x2.shape) for part in parts], F),
-        depends=np.array([part[2] for part in parts]),
-        distances=distances,
-    )
+class Room(NamedTuple):
+    """Working space."""
+
+    values: Array  # (planes, slots, WIDTH) float32, of mixed slots
+    terms: Array  # a TERM for each link: terms[node.first : ends[node.slot]] are its mixed inputs
+    ends: Array  # (slots,) uint32
+    queue: Array  # (slots,) uint32: the nodes of the present pass
 
 
 @kernel
 def paint(
-    flat: Flat, queries: Queries, inputs: int, output_slot: int, finish: Finish,
-    values: Array, weights: Array, scales: Array,
+    flat: Flat, queries: Queries, inputs: int, output_slot: int, finish: Finish, room: Room,
+    weights: Array, scales: Array,
 ) -> None:  # fmt: skip
     """Fill `weights[network, source, target]`, which `scales[network, target]` then multiplies.
 
-    `queries` has room for every slot, and `values` is (slots, targets) float32.
+    `queries` has space for every slot.
     """
     for network in range(len(weights)):
         nodes = flat.nodes[flat.starts[network] : flat.starts[network + 1]]
         for index in range(len(nodes)):
-            _collapse(nodes[index], flat.links, queries)
-        squares = scales[network]
-        _fill(squares, F(0))
-        for source in range(weights.shape[1]):
-            for index in range(len(nodes)):
-                node = nodes[index]
-                if queries.depends[node.slot] == MIXED or node.slot == output_slot:
-                    _run_node(node, flat.links, queries, inputs, source, values)
-            _keep(values[output_slot], F(finish.dead_zone), weights[network, source], squares)
-        _scale(finish, weights[network], squares, values[0])
+            _collapse(nodes[index], flat.links, queries, room)
+        matrix = weights[network]
+        for start in range(0, matrix.shape[1], WIDTH):
+            squares = _sweep(nodes, queries, inputs, output_slot, finish, room, matrix, start)
+            store(scales[network, start:], _scale(finish, matrix, start, squares))
 
 
 @helper
-def _collapse(node: Any, links: Array, queries: Queries) -> None:
+def _collapse(node: Any, links: Array, queries: Queries, room: Room) -> None:
     """Sum a node's unmixed terms, and finish it now if it sees only sources or only targets."""
     by_source, by_target = queries.by_source[node.slot], queries.by_target[node.slot]
     _fill(by_source, F(node.bias))
     _fill(by_target, F(0))
-    depends = 0
+    depends, end = 0, np.int64(node.first)
     for i in range(node.first, node.last):
         slot, weight = links[i].slot, F(node.response * links[i].weight)
         depends |= queries.depends[slot]
-        if queries.depends[slot] != MIXED:
+        if queries.depends[slot] & MIXED:
+            term, end = room.terms[end], end + 1
+            term.slot, term.axes, term.weight = slot, queries.depends[slot] & SOURCE, weight
+        else:
             _add(by_source, weight, queries.by_source[slot])
             _add(by_target, weight, queries.by_target[slot])
-    queries.depends[node.slot] = depends if depends <= TARGET else MIXED
+    room.ends[node.slot] = end
+    queries.depends[node.slot] = depends | MIXED if depends > TARGET else depends
     if depends == TARGET:
         for target in range(len(by_target)):
             by_target[target] += by_source[0]
         _fill(by_source, F(0))
     if depends <= TARGET:
-        activate(node, by_target if depends == TARGET else by_source)
-
-
-@helper
-def _run_node(
-    node: Any, links: Array, queries: Queries, inputs: int, source: int, values: Array
-) -> None:
-    row, base = values[node.slot], queries.by_target[node.slot]
-    shift = queries.by_source[node.slot, source]
-    for target in range(len(row)):
-        row[target] = base[target] + shift
-    if queries.depends[node.slot] != MIXED:
-        return
-    for i in range(node.first, node.last):
-        slot = np.int64(links[i].slot)
-        if queries.depends[slot] == MIXED:
-            term = values[slot] if slot >= inputs else queries.distances[source]
-            _add(row, F(node.response * links[i].weight), term)
-    activate(node, row)
+        row = by_target if depends == TARGET else by_source
+        for start in range(0, len(row), WIDTH):
+            store(row[start:], activate(node, load(row[start:])))
 
 
 @helper
@@ -135,32 +100,65 @@ def _add(row: Array, weight: np.float32, other: Array) -> None:
 
 
 @helper
-def _keep(outputs: Array, dead_zone: np.float32, weights: Array, squares: Array) -> None:
-    """Store a source's weights, less the dead zone. NaN becomes 0."""
-    for i in range(len(outputs)):
-        size = min(abs(outputs[i]) - dead_zone, LARGEST)
-        weight = math.copysign(size, outputs[i]) if abs(outputs[i]) > dead_zone else F(0)
-        weights[i] = weight
-        squares[i] += weight * weight
+def _sweep(
+    nodes: Array, queries: Queries, inputs: int, output_slot: int, finish: Finish, room: Room,
+    weights: Array, start: int,
+) -> Any:  # fmt: skip
+    """Store the weights into the targets from `start`, and give each one's sum of squares."""
+    squares, values, depends = spread(0), room.values, queries.depends[output_slot]
+    for axes in range(X, SOURCE + 1):
+        count = 0
+        for index in range(len(nodes)):
+            if queries.depends[nodes[index].slot] == axes | TARGET | MIXED:
+                room.queue[count], count = index, count + 1
+        for visit in range(queries.ends[axes - 1], queries.ends[axes]):
+            source = queries.visits[visit]
+            planes = queries.planes[source]
+            if axes == SOURCE and len(queries.distances):  # the input before the bias
+                store(values[0, inputs - 2], load(queries.distances[source, start:]))
+            for i in range(count):
+                node = nodes[room.queue[i]]
+                total = _unmixed(queries, node.slot, source, start)
+                for j in range(node.first, room.ends[node.slot]):
+                    term = room.terms[j]
+                    total += term.weight * load(values[planes[term.axes], term.slot])
+                store(values[planes[axes], node.slot], activate(node, total))
+            if axes == SOURCE:
+                if depends & MIXED:
+                    output = load(values[planes[depends & SOURCE], output_slot])
+                else:
+                    output = _unmixed(queries, output_slot, source, start)
+                weight = _past_dead_zone(output, finish.dead_zone)
+                store(weights[source, start:], weight)
+                squares += weight * weight
+                if source + AHEAD < len(weights):
+                    expect(weights[source + AHEAD, start:])
+    return squares
 
 
 @helper
-def _scale(finish: Finish, weights: Array, squares: Array, floors: Array) -> None:
+def _unmixed(queries: Queries, slot: int, source: int, start: int) -> Any:
+    return load(queries.by_target[slot, start:]) + queries.by_source[slot, source]
+
+
+@helper
+def _past_dead_zone(output: Any, dead_zone: float) -> Any:
+    """NaN becomes 0."""
+    size = at_most(abs(output) - dead_zone, LARGEST)
+    return where(abs(output) > dead_zone, math.copysign(size, output), 0)
+
+
+@helper
+def _scale(finish: Finish, weights: Array, start: int, squares: Any) -> Any:
     """Turn each target's sum of squares into its scale, pruning first if asked."""
-    if finish.normalise and finish.prune:
-        for target in range(len(squares)):
-            floors[target] = math.sqrt(squares[target]) * F(finish.prune / finish.normalise)
-            squares[target] = 0
+    if not finish.normalise:
+        return spread(finish.weight_scale / (1 - finish.dead_zone))
+    if finish.prune:
+        floors: Any = math.sqrt(squares) * (finish.prune / finish.normalise)
+        squares = spread(0)
         for source in range(len(weights)):
-            row = weights[source]
-            for target in range(len(row)):
-                weight = row[target] if abs(row[target]) >= floors[target] else F(0)
-                row[target] = weight
-                squares[target] += weight * weight
-    for target in range(len(squares)):
-        if finish.normalise:
-            squares[target] = (
-                finish.normalise / math.sqrt(squares[target]) if squares[target] else 0
-            )
-        else:
-            squares[target] = finish.weight_scale / (1 - finish.dead_zone)
+            weight = load(weights[source, start:])
+            weight = where(abs(weight) >= floors, weight, 0)
+            store(weights[source, start:], weight)
+            squares += weight * weight
+    return where(squares == 0, 0, finish.normalise / math.sqrt(squares))

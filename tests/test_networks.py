@@ -11,7 +11,9 @@ from neat.export import export_network_json
 
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate, grid
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.lanes import WIDTH
 from hyperneat.network import Node
+from hyperneat.queries import MOST_PLANES
 from trainers.breeding.config import build_config
 from trainers.breeding.sections import merge_sections
 
@@ -122,6 +124,46 @@ def test_substrate_weights_match_activate_query_by_query(activation):
         expected = queried(network, substrate, grid(3, 5).tolist(), grid(6, 7).tolist())
         tame = np.abs(expected) < 2 if wild else slice(None)
         np.testing.assert_allclose(painted.weights(i)[tame], expected[tame], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("targets", [1, WIDTH - 1, WIDTH, WIDTH + 1, 2 * WIDTH + 17])
+@pytest.mark.parametrize(("xs", "ys"), [(4, 5), (MOST_PLANES + 1, 2), (1, MOST_PLANES + 1)])
+def test_weights_are_right_for_any_count_of_targets_and_any_sharing_of_coordinates(xs, ys, targets):
+    chance = np.random.default_rng(targets)
+    places = np.arange(max(xs, ys, 12))
+    x, y = (chance.uniform(-1, 1, n)[chance.permutation(places) % n] for n in (xs, ys))
+    sources, ends = np.column_stack([x, y]), chance.uniform(-1, 1, (targets, 2))
+    substrate = Substrate(
+        inputs=tuple(map(tuple, sources)), outputs=tuple(map(tuple, ends)), dead_zone=0
+    )
+    by_x = Node(1, "plain_sin", "sum", 0.1, 1, ((-5, 2.0), (-4, 1.0)))
+    by_y = Node(2, "plain_gauss", "sum", 0.2, 1, ((-6, 1.0),))
+    x_again = Node(3, "half_tanh", "sum", 0.3, 1, ((1, 3.0), (-1, 1.0)))
+    cppns = [
+        Network(7, 1, False, (by_x, by_y, x_again, Node(0, "identity", "sum", 0, 1, links)))
+        for links in (((3, 1.0), (2, -1.0)), ((3, 1.0),), ((2, 1.0),), ((-2, 1.0),), ((-3, 1.0),))
+    ]
+    (x1, y1), (x2, y2) = sources.T[:, :, None], ends.T
+    third = np.tanh((0.3 + 3 * np.sin(0.1 + 2 * (x1 - x2) + y2) + x1) / 2)
+    second = np.exp(-((0.2 + y1 - y2) ** 2))
+    painted = PaintedBatch(cppns, substrate, (len(sources),), (targets,))
+    signals = chance.normal(size=(len(sources), 5)).T / 20  # float64, and not contiguous
+    outputs = painted(signals, np.ones(5, bool))
+    for row, expected in enumerate(np.broadcast_arrays(third - second, third, second, y1, x2)):
+        np.testing.assert_allclose(painted.weights(row), 3 * expected, atol=1e-4)
+        np.testing.assert_allclose(outputs[row], np.tanh(signals[row] @ expected * 1.5), atol=1e-4)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_huge_sums_give_finite_weights_and_bounded_activations_their_limits(activation):
+    cppn = Network(7, 1, False, (Node(0, activation, "sum", 0, 1, ((-5, 1e6),)),))
+    substrate = Substrate(dead_zone=0, weight_scale=1)
+    weights = PaintedBatch([cppn], substrate, (2,), (2,)).weights()
+    inputs = np.float32([[0, 0, 0, 0, delta, 0] for delta in (0, -2, 2, 0)])
+    exact = NetworkBatch([cppn], copies=4)(inputs, np.ones(4, bool)).reshape(2, 2)
+    assert np.abs(weights).max() <= 1e12
+    if activation != "plain_sin":  # float32 cannot place two million within a turn
+        np.testing.assert_allclose(weights, exact.clip(-1e12, 1e12), rtol=1e-5, atol=1e-4)
 
 
 def test_the_papers_substrate_normalises_prunes_and_adds_iota():

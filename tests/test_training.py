@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import math
 import pickle
 import random
 import shutil
@@ -75,6 +76,7 @@ def test_a_stopped_or_extended_run_equals_an_unbroken_one(case, tmp_path, monkey
     train(env, out=tmp_path / "whole", **settings)
     broken = {"out": tmp_path / "broken", "resume": True}
     train(env, **broken, **settings | {"generations": 2})
+    monkeypatch.setattr(evolution, "CHECKPOINT_SHARE", math.inf)
     for stop, seconds in ((4, 1e9), (5, 0)):  # with logs ahead of the checkpoint, then level
         monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", seconds)
         with pytest.raises(KeyboardInterrupt):
@@ -97,6 +99,7 @@ def test_a_full_disk_at_any_write_loses_nothing(write, tmp_path, monkeypatch):
         append(folder, name, content)
 
     monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(evolution, "CHECKPOINT_SHARE", math.inf)
     monkeypatch.setattr(RunFolder, "append", fill_up)
     with pytest.raises(OSError, match="No space"):
         train(TRACK1, out=tmp_path / "broken", **settings)

@@ -38,7 +38,8 @@ from trainers.seeds import MAX_EPISODES, Stream, draw_seeds
 from trainers.settings import Settings
 from trainers.sources import Environment, Source, name_of
 
-CHECKPOINT_SECONDS = 2.0  # the most work that a stop can cost, beyond one generation
+CHECKPOINT_SECONDS = 2.0  # between checkpoints, at least
+CHECKPOINT_SHARE = 0.01  # of a run's time that they take, at most
 
 
 class Row(NamedTuple):
@@ -80,12 +81,13 @@ def evolve(
         run = _Run(name_of(env), settings, arena, behaviour)
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
-            saved = time.monotonic()
+            due = time.monotonic() + CHECKPOINT_SECONDS
             while not run.is_over():
                 on_generation(run.play_generation())
-                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                if (began := time.monotonic()) > due:
                     run.save()
-                    saved = time.monotonic()
+                    cost = time.monotonic() - began
+                    due = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
             run.save()
             champion = run.crown()
             replace_file(out / CHAMPION, champion.to_bytes())

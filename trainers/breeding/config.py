@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import neat
-import numpy as np
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
 from trainers.breeding.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
@@ -54,9 +53,7 @@ def _as_function(name: str) -> Callable[[float], float]:
     """One of our activations for neat-python's own networks, which a reporter may build."""
 
     def function(z: float) -> float:
-        row = np.array([ACTIVATIONS[name].gain * z])
-        activate(ACTIVATIONS[name], row)
-        return float(row[0])
+        return float(activate(ACTIVATIONS[name], ACTIVATIONS[name].gain * z))
 
     return function
 
