@@ -1,6 +1,7 @@
 """Studies: statistics, reports, resuming, dead workers and a real Dask cluster."""
 
 import csv
+import tempfile
 import threading
 import time
 from dataclasses import replace
@@ -107,11 +108,15 @@ def toy_study(path, **arguments):
     return str(path)
 
 
-def test_a_dead_workers_run_is_tried_again(tmp_path):
+def test_a_dead_workers_run_is_tried_again_and_leaves_no_scratch_files(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     results = conduct(toy_study(tmp_path / "s.toml", dies_once=tmp_path / "died"), tmp_path / "out")
     assert (tmp_path / "died").exists()
     assert [row["status"] for row in rows(tmp_path / "out" / "runs.csv")] == ["finished"] * 4
     assert not results.failures
+    assert not list(scratch.iterdir())
 
 
 def test_a_failed_run_shows_in_the_report_and_is_tried_next_time(tmp_path):

@@ -126,10 +126,10 @@ def _with_files(args: Mapping[str, Any], paths: Mapping[str, Path]) -> dict[str,
     return {k: str(paths.get(v, v)) if isinstance(v, str) else v for k, v in args.items()}
 
 
-def do(job: Job) -> Done:
-    """Runs on a worker, on one core, in a folder of its own."""
+def do(job: Job, within: str | None = None) -> Done:
+    """Runs on a worker, on one core, in a temporary folder of its own."""
     try:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(dir=within) as scratch:
             paths = {
                 text: Path(scratch, f"{i}-{Path(text).name}") for i, text in enumerate(job.files)
             }

@@ -1,6 +1,7 @@
 """Do jobs on this machine's cores or on a Dask cluster, and yield each as it ends."""
 
 import queue
+import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
@@ -19,6 +20,7 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
     pools: list[Any] = []
     idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
     stopping = False
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a killed worker's too
 
     def attempt(job: Job) -> tuple[Job, Done]:
         for _ in range(TRIES):
@@ -26,7 +28,7 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
                 pools.append(pool := process_pool(1))
             try:
                 if not stopping:
-                    return job, pool.submit(do, job).result()
+                    return job, pool.submit(do, job, scratch.name).result()
             except BrokenExecutor:
                 pool = None
             finally:
@@ -44,6 +46,7 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
         threads.shutdown(wait=False, cancel_futures=True)
         for pool in pools:
             pool.shutdown(kill_workers=True)
+        scratch.cleanup()
 
 
 def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Done]]:
