@@ -140,6 +140,9 @@ def hyperneat_training() -> Iterator[Row]:
         yield Row(f"A paper generation, first 20, {search}", seconds / 20, "s", *against)
     seconds, _ = timed_run(LANDSCAPE, 2, **paper)
     yield Row("A paper generation, first 20, 2 cores", seconds / 20, "s", *against)
+    seconds, history = timed_run(LANDSCAPE, **paper | {"generations": 200})
+    yield Row("A paper generation, all 200", seconds / 200, "s", *against)
+    yield Row("A paper generation, last 20", history["seconds"][-20:].mean(), "s", *against)
     value = rate(lambda: len(score("river", episodes=5000, workers=1).returns))
     yield Row("Evaluating a substrate", value, "ladders/s")
 

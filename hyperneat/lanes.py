@@ -1,4 +1,4 @@
-"""`Lanes`: a row of float32 values that a kernel treats as one number, and keeps in vector registers.
+"""`Lanes`: float32 values that a kernel treats as one number, and keeps in vector registers.
 
 Numba vectorises only innermost loops, so a sum of several rows followed by an activation would
 pass through memory at every step. With `Lanes` it is loaded once and stored once. A plain number
@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 # A part fills the widest register, and five at once hide the latency of arithmetic. LLVM would
 # break one long vector into scalars, as its length is no power of two.
-_FEATURES = config.CPU_FEATURES or codegen.get_host_cpu_features()
+_FEATURES = vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features()
 _PARTS, _PART = 5, 16 if "+avx512f" in _FEATURES else 8
 WIDTH = _PARTS * _PART
 _INTEGER = ir.IntType(32)
