@@ -115,7 +115,9 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
     for axes, (name, table) in zip(panels, tables.items(), strict=True):
         generations, length = np.repeat(table[:, 0], table.shape[1] - 1), int(table[:, 0].max()) + 1
         span = (0, length), (low, max(high, low + 1e-6))
-        counts = np.histogram2d(generations, table[:, 1:].ravel(), (length, BANDS), span)[0].T
+        # Rounding must not decide the band of a return that lies on an edge, or stripes appear.
+        returns = np.minimum(table[:, 1:].ravel() + 1e-9 * (high - low), high)
+        counts = np.histogram2d(generations, returns, (length, BANDS), span)[0].T
         image = axes.imshow(
             counts / counts.sum(axis=0), origin="lower", aspect="auto", cmap="Greys",
             extent=(*span[0], *span[1]), norm=mpl.colors.PowerNorm(0.5, 0, 1),
