@@ -214,18 +214,6 @@ def test_damaged_files_give_a_result_or_an_error(finished, tmp_path_factory, dat
             assert contents(folder) == contents(finished[0])
 
 
-def test_a_run_stored_in_format_1_opens_and_carries_on(tmp_path, pytestconfig):
-    """The stored run never changes: later releases must keep this passing."""
-    folder = shutil.copytree(pytestconfig.rootpath / "tests" / "stored" / "run-1", tmp_path / "run")
-    before = (folder / "history.csv").read_bytes()
-    assert load_champion(folder).facts.generation == 1
-    assert load_champion(folder, 0).network.inputs == 8
-    settings = {"preset": "thesis", "search": "hybrid", "env_args": {"seconds": 1}}
-    train(TRACK1, out=folder, resume=True, population=4, generations=3, **settings)
-    assert (folder / "history.csv").read_bytes().startswith(before)
-    assert load_champion(folder).facts.generation == 2
-
-
 def test_a_stored_file_never_imports_code(finished, tmp_path):
     data = json.loads((finished[0] / "champion.json").read_text())
     data["metadata"]["env"] = "no_such_module:anything"

@@ -1,4 +1,4 @@
-"""Released behaviour. The tolerances cover rounding under AVX-512, AVX2 and no FMA at all."""
+"""Released behaviour. The tolerances cover the rounding of both AVX2 and AVX-512."""
 
 import golden_cases as cases
 import numpy as np
