@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pygame
 
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 Colour = tuple[int, int, int]
 INK, PAPER = (240, 240, 235), (28, 32, 38)

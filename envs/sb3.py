@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from envs.catalogue import TASKS
 from envs.checking import suggestion
 from envs.views.vector import TeamVectorEnv
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 
 class SB3VecEnv(VecEnv):

@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from riverworld.chance import scramble
-from riverworld.compiled import Array, helper, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
+from jitcore.rng import scramble
 
 MAX_AGENTS_IN_BATCH = 2_000_000
 _FEW_VALUES = 16

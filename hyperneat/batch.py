@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from hyperneat.activations import SUM, activate, aggregate
-from hyperneat.compiled import Array, helper, kernel
 from hyperneat.flat import Flat, flatten, slots_of
 from hyperneat.network import Network
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
 
 
 class NetworkBatch:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from hyperneat.compiled import OPTIONS, helper
 from hyperneat.lanes import LANES, nearest_power_of_two, times_two_to_the, where
+from jitcore.compiler import OPTIONS, helper
 
 EXP_LIMIT = 87.0
 _LN2_HIGH, _LN2_LOW = 0.693359375, math.log(2) - 0.693359375

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
-from hyperneat.compiled import Array
 from hyperneat.network import Network
+from jitcore.arrays import Array
 
 # Unsigned indices spare the kernels a test for negative ones.
 _NODE = np.dtype(

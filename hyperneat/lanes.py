@@ -12,13 +12,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from jitcore.compiler import target_has
 
 # A part fills the widest register, and five at once hide the latency of arithmetic. LLVM would
 # break one long vector into scalars, as its length is no power of two.
-_FEATURES = vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features()
-_PARTS, _PART = 5, 16 if "+avx512f" in _FEATURES else 8
+_PARTS, _PART = 5, 16 if target_has("avx512f") else 8
 WIDTH = _PARTS * _PART
 _INTEGER = ir.IntType(32)
 _FLOATS, _INTEGERS, _FLAGS = (

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from hyperneat.compiled import Array, kernel
 from hyperneat.elementary import tanh
 from hyperneat.flat import flatten
 from hyperneat.lanes import WIDTH, load, store
@@ -15,6 +14,8 @@ from hyperneat.network import Network
 from hyperneat.painting import TERM, Finish, Room, paint
 from hyperneat.queries import F, Queries, build_queries
 from hyperneat.substrate import Substrate
+from jitcore.arrays import Array
+from jitcore.compiler import kernel
 
 Shape = tuple[int, ...]
 _LINE_BYTES = 64

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperneat.activations import activate
-from hyperneat.compiled import Array, helper, kernel
 from hyperneat.elementary import at_most
 from hyperneat.flat import Flat
 from hyperneat.lanes import WIDTH, expect, load, spread, store, where
 from hyperneat.queries import MIXED, SOURCE, TARGET, F, Queries, X
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
 
 LARGEST = 1e12  # weights are held to this, so that their squares and sums stay finite
 AHEAD = 4  # sources. The processor does not foresee so long a stride through the weights.

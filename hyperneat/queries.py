@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperneat.compiled import Array
 from hyperneat.substrate import Substrate
+from jitcore.arrays import Array
 
 F = np.float32
 # What a slot's value depends on: the source's x or y, and the target. A MIXED value is no sum of a

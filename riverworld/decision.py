@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riverworld.compiled import Array, helper
+from jitcore.arrays import Array
+from jitcore.compiler import helper
 from riverworld.state import Animat, Cell
 
 KINDS = len(Cell)

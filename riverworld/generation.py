@@ -1,7 +1,8 @@
 """Lay out a world from its random stream."""
 
-from riverworld.chance import below
-from riverworld.compiled import Array, helper
+from jitcore.arrays import Array
+from jitcore.compiler import helper
+from jitcore.rng import below
 from riverworld.state import Cell, Failure, Rules, World
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 from riverworld.state import Cell
 
 SYMBOLS = {".": Cell.GRASS, "R": Cell.RESOURCE, "o": Cell.STONE, "~": Cell.WATER, "x": Cell.TRAP}

@@ -1,7 +1,8 @@
 """What happens when an animat moves, and how it climbs a landscape."""
 
-from riverworld.chance import below
-from riverworld.compiled import Array, helper
+from jitcore.arrays import Array
+from jitcore.compiler import helper
+from jitcore.rng import below
 from riverworld.state import MOVES, Animat, Cell, Failure, Rules, World
 
 PICK_UP, PUT_DOWN = 1, -1

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riverworld.compiled import Array, helper, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
 
 MAX_ACTIVITY = np.float32(15)
 SWEEPS_PER_SIDE = 2.5  # the paper's 50 sweeps on its 20 x 20 grid; larger grids get more

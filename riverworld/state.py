@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 # The eight moves as (row, col) steps, in reading order.
 MOVES = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))

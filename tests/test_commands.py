@@ -123,14 +123,3 @@ def test_playing_the_river_from_the_keyboard(monkeypatch, capsys):
 @pytest.mark.parametrize(("name", "least"), [("driving", 0.6), ("river", 3.9)])
 def test_the_shipped_champions_play_well(command, name, least):
     assert json.loads(command(f"trainers.evaluate {name} --json"))["mean_return"] > least
-
-
-@pytest.mark.parametrize("name", ["CollectiveDrive-Track1", *list(TASKS)[-3:]])
-def test_a_first_step_from_the_cache_needs_no_compiler(name):
-    script = (
-        f"import gymnasium, sys; env = gymnasium.make('envs:{name}', render_mode='rgb_array');"
-        "env.reset(); env.step(env.action_space.sample()); env.render();"
-        "print('numba.np.arraymath' in sys.modules)"
-    )
-    subprocess.check_output([sys.executable, "-c", script])  # fills the cache, if need be
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -9,7 +9,7 @@ from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 from envs.driving.contacts import first_touch
 from envs.driving.placing import corners
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
-from riverworld.compiled import records
+from jitcore.records import records
 
 STRAIGHT = "[[route]]\nwidth = 30\npoints = [[0, 0], [1000, 0]]\n"
 

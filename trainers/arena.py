@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import loky
 import numpy as np
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.batches import Batch
 from trainers.behaviours import Behaviour, Recorder, same_length
 from trainers.controllers import Controller

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.team import Team, team_of
 
 Info = dict[str, Any]

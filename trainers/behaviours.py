@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.reading import import_callable, suggestion
 
 SAMPLES = 100  # evenly timed over the longest episode that the environment allows

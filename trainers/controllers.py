@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.team import Team
 
 # Maps (rows, values) observations, and which rows act, to an action a row.

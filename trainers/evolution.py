@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hyperneat import Network
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers import behaviours
 from trainers.arena import Arena, Scores
 from trainers.breeding.breeder import Breeder, BreederState

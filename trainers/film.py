@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hyperneat import NetworkBatch
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.network_drawing import NetworkDrawing
 from trainers.scoring import Match
 from trainers.sources import name_of

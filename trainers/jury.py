@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from hyperneat import Network
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.arena import Arena
 from trainers.controllers import Encoding
 from trainers.seeds import Stream, draw_seeds

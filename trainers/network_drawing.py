@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 
 from hyperneat import Network
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 
 BACKGROUND, TEXT, IDLE = (28, 32, 38), (225, 225, 220), (95, 100, 110)
 POSITIVE, NEGATIVE = (255, 170, 60), (80, 170, 255)

@@ -7,7 +7,7 @@ import imageio.v3 as imageio
 import numpy as np
 from matplotlib.figure import Figure
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.champion import Champion
 from trainers.network_drawing import NetworkDrawing
 from trainers.run_folder import HISTORY, SPECIES, replace_file

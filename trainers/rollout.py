@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperneat.compiled import Array, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import kernel
 from trainers.batches import Batch, Info
 from trainers.behaviours import Recorder
 from trainers.controllers import Actor

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.arena import Arena
 from trainers.champion import Champion, load_champion
 from trainers.controllers import Controller, Functions

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hyperneat.compiled import Array, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import kernel
 from trainers.settings import Settings
 
 _BLOCK = 4_000_000  # distances held at once

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 
 SPAN = 2**29  # keeps every seed under 2**31, which any environment accepts
 MAX_EPISODES = 10_000_000  # in a generation or an evaluation

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from envs.driving.state import (
     SUBSTEPS,
     Cars,
 )
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
     warnings.simplefilter("ignore", DeprecationWarning)

@@ -7,7 +7,8 @@ import numpy as np
 
 from envs.driving.state import SENSOR_RANGE_M, Station
 from envs.driving.track_file import Route
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 STATION_M = 10.0  # chords this long stray 12 cm from a bend of 100 m radius
 MIN_LENGTH_M, MAX_LENGTH_M = 50.0, 50_000.0

@@ -19,7 +19,8 @@ from envs.driving.state import (
     Kind,
     Track,
 )
-from riverworld.compiled import Array, helper
+from jitcore.arrays import Array
+from jitcore.compiler import helper
 
 SKIN_M = 0.01  # bodies this close are touching, as in Box2D
 WALL_PASSES = 4  # pushes out of a corner of the road before the move is undone

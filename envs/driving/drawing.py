@@ -12,7 +12,7 @@ from envs.driving.placing import corners
 from envs.driving.road import Road
 from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
 from envs.driving.walls import RUN_OFF_M
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 if TYPE_CHECKING:
     from envs.driving.simulation import Driving

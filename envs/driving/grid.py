@@ -13,7 +13,9 @@ from envs.driving.state import (
     Face,
     Track,
 )
-from riverworld.compiled import Array, helper, kernel, records
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
+from jitcore.records import records
 
 CELL_M = 10.0
 _CELL_RADIUS_M = CELL_M / math.sqrt(2)

@@ -12,7 +12,7 @@ from envs.driving.state import (
     Lane,
     Track,
 )
-from riverworld.compiled import helper
+from jitcore.compiler import helper
 
 MAX_STEER_RAD = math.radians(25)  # thesis 4.1
 WHEELBASE_M = 2.73

@@ -11,7 +11,8 @@ from envs.driving.state import (
     Lane,
 )
 from envs.driving.track_file import Obstacle, Plan, Traffic
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 V_BACK_M, V_SIDE_M = 8.0, 5.0  # each row of the starting V; it narrows on a narrow road
 START_MARGIN_M = 0.7  # room for a start's noise

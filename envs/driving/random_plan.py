@@ -4,7 +4,7 @@ import numpy as np
 
 from envs.driving.arguments import RandomArguments, Span
 from envs.driving.track_file import Obstacle, Plan, Route, Traffic
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 STEP_M = 25.0  # between a route's points
 RADIUS_M = 100.0  # of the tightest bend at `curves` 1

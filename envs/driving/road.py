@@ -23,7 +23,8 @@ from envs.driving.state import (
 )
 from envs.driving.track_file import Plan
 from envs.driving.walls import RUN_OFF_M, faces_along, gates_across, road_surface, walls_around
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 
 class Road(NamedTuple):

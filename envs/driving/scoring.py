@@ -3,7 +3,7 @@
 import math
 
 from envs.driving.state import CHECKPOINTS, TICK_S, Body, Driver, Gate, Rules
-from riverworld.compiled import helper
+from jitcore.compiler import helper
 
 COLLISION_FACTOR = 0.9  # thesis 3.2.1
 RECOUNT_TICKS = round(1 / TICK_S)  # one scrape is one collision, but riding a wall is many

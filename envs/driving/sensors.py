@@ -21,7 +21,9 @@ from envs.driving.state import (
     Rules,
     Track,
 )
-from riverworld.compiled import Array, helper, records
+from jitcore.arrays import Array
+from jitcore.compiler import helper
+from jitcore.records import records
 
 # Each wedge is (centre, width) in degrees, positive to the left.
 LAYOUTS = {

@@ -22,7 +22,8 @@ from envs.driving.state import CHECKPOINTS, TICK_S, Body, Cars, Driver, Rules, W
 from envs.driving.track_file import BUILT_IN
 from envs.driving.track_store import TrackStore, road_from_file, road_from_seed
 from envs.simulation import Simulation
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 if TYPE_CHECKING:
     from envs.driving.box2d import Box2DEngine

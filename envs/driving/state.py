@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 TICK_S = 0.1
 SUBSTEPS = 2  # Box2D moves a body at most 2 m a step, and both engines keep the same beat

@@ -19,8 +19,9 @@ from envs.driving.state import (
     Tracks,
 )
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
-from riverworld.chance import uniform
-from riverworld.compiled import Array, helper, kernel, one_type_kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel, one_type_kernel
+from jitcore.rng import uniform
 
 # At `noise` 1, the most by which a start is moved or turned, and traffic runs ahead of time.
 START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0

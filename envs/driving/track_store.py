@@ -11,7 +11,7 @@ from envs.driving.random_plan import random_plan
 from envs.driving.road import Road, build_road
 from envs.driving.state import Tracks
 from envs.driving.track_file import Plan, read_plan
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 # Every batch of a generation asks for the same few tracks.
 _built = lru_cache(maxsize=16)(build_road)

@@ -12,7 +12,8 @@ from envs.driving.state import (
     Gate,
     Kind,
 )
-from riverworld.compiled import Array, records
+from jitcore.arrays import Array
+from jitcore.records import records
 
 RUN_OFF_M = SENSOR_RANGE_M + 10  # road past the finish, so that no sensor sees its end
 SHARP_CORNER = np.sin(np.radians(15))  # a wall that juts by more could pierce a car's side

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from envs.river import episode
 from envs.river.arguments import Arguments
 from envs.simulation import Simulation
+from jitcore.arrays import Array
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
-from riverworld.compiled import Array
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
 

@@ -11,7 +11,8 @@ from envs.river.arguments import Arguments
 from envs.river.crossing import Activity, Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
-from riverworld.compiled import Array, helper, one_type_kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, one_type_kernel
 from riverworld.decision import KINDS, cut, paint_iota, pose_question, situation
 from riverworld.rules import check_time, climb, handle_stone, meet_fate
 from riverworld.shunting import spread, workspace

@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from envs.canvas import PAPER, canvas, fill, label
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 from riverworld.state import Cell, Failure, Rivers
 
 PANEL, MARGIN, HEADER = 400, 8, 32

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from envs.simulation import Outcome, begin_episode, end_step
-from riverworld.compiled import Array, helper, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
 from riverworld.generation import begin_world, generate
 from riverworld.state import Failure, Rivers, Rules
 

@@ -11,8 +11,9 @@ from envs.river.arguments import MovingArguments
 from envs.river.crossing import Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
-from riverworld.chance import below
-from riverworld.compiled import Array, helper, kernel, one_type_kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel, one_type_kernel
+from jitcore.rng import below
 from riverworld.generation import is_taken
 from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, meet_fate
 from riverworld.state import MOVES, Animat, Cell, Rivers, Rules, World

@@ -11,7 +11,8 @@ from envs.river.arguments import PlanningArguments
 from envs.river.crossing import Activity, Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
-from riverworld.compiled import Array, helper, kernel
+from jitcore.arrays import Array
+from jitcore.compiler import helper, kernel
 from riverworld.decision import DEFAULT_TABLE, cut, paint_iota, situation
 from riverworld.rules import check_time, climb, handle_stone, meet_fate
 from riverworld.shunting import MAX_ACTIVITY

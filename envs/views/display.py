@@ -4,7 +4,7 @@ from typing import Any
 
 from envs.checking import suggestion
 from envs.simulation import Simulation
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 
 def describe(name: str, simulation: Simulation) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 from envs.catalogue import simulate
 from envs.checking import suggestion
 from envs.views.display import Display, describe
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 PerAgent = dict[str, Any]
 

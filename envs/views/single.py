@@ -8,7 +8,7 @@ import numpy as np
 from envs.catalogue import simulate
 from envs.views.display import Display, describe
 from envs.views.team import team_space
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 
 class TeamEnv(gym.Env[Array, Any]):

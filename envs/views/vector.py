@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from envs.catalogue import simulate
 from envs.views.display import Display, describe
 from envs.views.team import team_space
-from riverworld.compiled import Array
+from jitcore.arrays import Array
 
 
 class TeamVectorEnv(VectorEnv[Array, Any, Array]):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from neat.config import ConfigParameter, DefaultClassConfig
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.breeding.gene_table import GeneTable
 from trainers.breeding.genome import Genome
 from trainers.breeding.standard import Population, Reproduction, SpeciesSet

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 
 
 class GeneTable:

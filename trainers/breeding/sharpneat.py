@@ -10,7 +10,7 @@ import numpy as np
 from neat.config import ConfigParameter, DefaultClassConfig
 from neat.graphs import creates_cycle
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.breeding.gene_table import GeneTable
 from trainers.breeding.genome import Genome
 from trainers.breeding.standard import Population, Reproduction, SpeciesSet

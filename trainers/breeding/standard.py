@@ -9,7 +9,7 @@ import numpy as np
 from neat.species import Species
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.breeding.gene_table import GeneTable
 from trainers.breeding.genome import Genome
 

@@ -9,7 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure as Canvas
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.champion import load_champion
 from trainers.hyperneat.figures import landscapes
 from trainers.plots import network_png, png

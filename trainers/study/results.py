@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.champion import load_champion
 from trainers.plots import read_table
 from trainers.run_folder import HISTORY, replace_file

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from hyperneat.compiled import Array
+from jitcore.arrays import Array
 from trainers.scoring import mean_interval
 from trainers.study.design import Claim, Comparison
 from trainers.study.results import Results

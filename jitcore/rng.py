@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from riverworld.compiled import helper
+from jitcore.compiler import helper
 
 
 class HasStream(Protocol):

@@ -1,0 +1,67 @@
+"""The decorators that compile kernels. With NUMBA_DISABLE_JIT=1 they leave plain Python."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import codegen
+from numba.extending import register_jitable
+
+from jitcore.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CONFIG = vars(numba.config)  # Numba fills this module as it starts, so mypy sees no names in it
+JIT_DISABLED = bool(_CONFIG["DISABLE_JIT"])
+# Kernels never allocate, so reference counting (Numba's private `_nrt`) would only slow each call.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+
+def target_has(feature: str) -> bool:
+    """Whether the processor that Numba compiles for has a feature, such as "avx512f".
+
+    That is not always this machine's: NUMBA_CPU_NAME=generic asks for no features at all.
+    """
+    features = _CONFIG["CPU_FEATURES"]
+    if features is None:
+        features = codegen.get_host_cpu_features()
+    return f"+{feature}" in features.split(",")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL.
+
+    A kernel cannot allocate arrays, and does not check its indices.
+    """
+    if JIT_DISABLED:  # compiled code overflows and divides by zero in silence, too
+        return cast(Function, np.errstate(all="ignore")(function))
+    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(function, OPTIONS)  # Numba has no public way to replace it
+    return cast(Function, dispatcher)
+
+
+def one_type_kernel(function: Function) -> Function:
+    """A `kernel` whose arguments always have the types of its first call, and go unchecked.
+
+    Finding the types of two dozen arrays takes longer than stepping one world.
+    """
+    if JIT_DISABLED:
+        return kernel(function)
+    dispatcher: Any = kernel(function)
+    entry: Callable[..., object] | None = None
+
+    @wraps(function)
+    def call(*arguments: object) -> object:
+        nonlocal entry
+        if entry is None:
+            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
+
+
+def helper(function: Function) -> Function:
+    """Let kernels inline a function. From Python it still runs, uncompiled."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
