@@ -10,7 +10,7 @@ from jitcore.arrays import Array
 from jitcore.compiler import helper
 
 
-class Shape(IntEnum):
+class Curve(IntEnum):
     LINEAR = 0
     LOGISTIC = 1
     TANH = 2
@@ -28,9 +28,9 @@ class Shape(IntEnum):
 
 
 class Activation(NamedTuple):
-    """`shape(clip(gain * z, -limit, limit))`. `above` and `below` scale a shape's two sides."""
+    """`curve(clip(gain * z, -limit, limit))`. `above` and `below` scale a curve's two sides."""
 
-    shape: Shape
+    curve: Curve
     gain: float = 1.0
     limit: float = math.inf
     above: float = 1.0
@@ -39,35 +39,35 @@ class Activation(NamedTuple):
     @property
     def is_unit(self) -> bool:
         """Whether its range is [0, 1], so that an action is `2 * output - 1`."""
-        return self.shape in (Shape.LOGISTIC, Shape.GAUSS, Shape.HAT)
+        return self.curve in (Curve.LOGISTIC, Curve.GAUSS, Curve.HAT)
 
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 ACTIVATIONS = {
-    "sigmoid": Activation(Shape.LOGISTIC, 5, 60),
-    "tanh": Activation(Shape.TANH, 2.5, 60),
-    "sin": Activation(Shape.SIN, 5, 60),
-    "gauss": Activation(Shape.GAUSS, math.sqrt(5), 3.4 * math.sqrt(5)),
-    "relu": Activation(Shape.LEAKY, below=0),
-    "lelu": Activation(Shape.LEAKY, below=0.005),
-    "abs": Activation(Shape.LEAKY, below=-1),
-    "elu": Activation(Shape.ELU),
-    "selu": Activation(Shape.ELU, above=_SELU_SCALE, below=_SELU_SCALE * _SELU_ALPHA),
-    "softplus": Activation(Shape.SOFTPLUS, 5, 60, above=0.2),
-    "identity": Activation(Shape.LINEAR),
-    "clamped": Activation(Shape.LINEAR, limit=1),
-    "inv": Activation(Shape.INVERSE),
-    "log": Activation(Shape.LOG),
-    "exp": Activation(Shape.EXP, limit=60),
-    "hat": Activation(Shape.HAT),
-    "square": Activation(Shape.SQUARE),
-    "cube": Activation(Shape.CUBE),
-    "thesis_sigmoid": Activation(Shape.LOGISTIC, 4.9, 60),  # thesis, equation 3.1
-    "half_tanh": Activation(Shape.TANH, 0.5),  # these four are the river paper's
-    "plain_sin": Activation(Shape.SIN),
-    "plain_gauss": Activation(Shape.GAUSS, limit=8),
-    "third_clamped": Activation(Shape.LINEAR, 1 / 3, 1),
+    "sigmoid": Activation(Curve.LOGISTIC, 5, 60),
+    "tanh": Activation(Curve.TANH, 2.5, 60),
+    "sin": Activation(Curve.SIN, 5, 60),
+    "gauss": Activation(Curve.GAUSS, math.sqrt(5), 3.4 * math.sqrt(5)),
+    "relu": Activation(Curve.LEAKY, below=0),
+    "lelu": Activation(Curve.LEAKY, below=0.005),
+    "abs": Activation(Curve.LEAKY, below=-1),
+    "elu": Activation(Curve.ELU),
+    "selu": Activation(Curve.ELU, above=_SELU_SCALE, below=_SELU_SCALE * _SELU_ALPHA),
+    "softplus": Activation(Curve.SOFTPLUS, 5, 60, above=0.2),
+    "identity": Activation(Curve.LINEAR),
+    "clamped": Activation(Curve.LINEAR, limit=1),
+    "inv": Activation(Curve.INVERSE),
+    "log": Activation(Curve.LOG),
+    "exp": Activation(Curve.EXP, limit=60),
+    "hat": Activation(Curve.HAT),
+    "square": Activation(Curve.SQUARE),
+    "cube": Activation(Curve.CUBE),
+    "thesis_sigmoid": Activation(Curve.LOGISTIC, 4.9, 60),  # thesis, equation 3.1
+    "half_tanh": Activation(Curve.TANH, 0.5),  # these four are the river paper's
+    "plain_sin": Activation(Curve.SIN),
+    "plain_gauss": Activation(Curve.GAUSS, limit=8),
+    "third_clamped": Activation(Curve.LINEAR, 1 / 3, 1),
 }
 AGGREGATIONS = ("sum", "product", "max", "min", "maxabs", "median", "mean")
 SUM, PRODUCT, MAX, MIN, MAXABS, MEDIAN, MEAN = range(len(AGGREGATIONS))
@@ -79,32 +79,32 @@ def activate(node: Any, z: Any) -> Any:
 
     `node` has `Activation`'s fields.
     """
-    shape = node.shape
-    if shape == Shape.TANH:
+    curve = node.curve
+    if curve == Curve.TANH:
         return tanh(z)
-    if shape == Shape.LOGISTIC:
+    if curve == Curve.LOGISTIC:
         return 1 / (1 + exp(-within(z, node.limit)))
-    if shape == Shape.SIN:
+    if curve == Curve.SIN:
         return sin(within(z, node.limit) if node.limit < math.inf else z)
-    if shape == Shape.GAUSS:
+    if curve == Curve.GAUSS:
         return exp(-at_most(z * z, node.limit * node.limit))
-    if shape == Shape.LINEAR:
+    if curve == Curve.LINEAR:
         return within(z, node.limit)
-    if shape == Shape.LEAKY:
+    if curve == Curve.LEAKY:
         return where(z > 0, z, node.below * z)
-    if shape == Shape.ELU:
+    if curve == Curve.ELU:
         return where(z > 0, node.above * z, node.below * (exp(within(z, EXP_LIMIT)) - 1))
-    if shape == Shape.SOFTPLUS:
+    if curve == Curve.SOFTPLUS:
         return node.above * log(1 + exp(within(z, node.limit)))
-    if shape == Shape.INVERSE:
+    if curve == Curve.INVERSE:
         return where(z == 0, 0, 1 / z)
-    if shape == Shape.LOG:
+    if curve == Curve.LOG:
         return log(at_least(z, 1e-7))
-    if shape == Shape.EXP:
+    if curve == Curve.EXP:
         return exp(within(z, node.limit))
-    if shape == Shape.HAT:
+    if curve == Curve.HAT:
         return where(abs(z) < 1, 1 - abs(z), 0)
-    return z * (z * z) if shape == Shape.CUBE else z * z
+    return z * (z * z) if curve == Curve.CUBE else z * z
 
 
 @helper

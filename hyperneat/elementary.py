@@ -12,9 +12,10 @@ import numpy as np
 from numba.extending import overload
 
 from hyperneat.lanes import LANES, nearest_power_of_two, times_two_to_the, where
-from jitcore.compiler import OPTIONS, helper
+from jitcore.compiler import JIT_DISABLED, OPTIONS, helper
 
 EXP_LIMIT = 87.0
+_EXACT = np if JIT_DISABLED else math  # uncompiled, `Lanes` are arrays and take the exact form too
 _LN2_HIGH, _LN2_LOW = 0.693359375, math.log(2) - 0.693359375
 _PI_HIGH, _PI_LOW = 3.140625, math.pi - 3.140625
 
@@ -52,7 +53,7 @@ def _for_lanes(exact: Callable[[Any], float]) -> Callable[[Any], Callable[[Any],
     return register
 
 
-@_for_lanes(math.exp)
+@_for_lanes(_EXACT.exp)
 def exp(x: Any) -> Any:
     # The caller keeps x within EXP_LIMIT.
     twos = round(x * (1 / math.log(2)))
@@ -61,7 +62,7 @@ def exp(x: Any) -> Any:
     return times_two_to_the(1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * series))), twos)
 
 
-@_for_lanes(math.tanh)
+@_for_lanes(_EXACT.tanh)
 def tanh(x: Any) -> Any:
     # Lambert's continued fraction to 12 terms, with its coefficients divided through.
     x = within(x, 7.9)
@@ -83,7 +84,7 @@ def _lambert(terms: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
 _TOP, _BOTTOM = _lambert(12)
 
 
-@_for_lanes(math.sin)
+@_for_lanes(_EXACT.sin)
 def sin(x: Any) -> Any:
     turns = round(x * (1 / math.pi))
     # The limit only bites where float32 cannot tell one turn from the next.
@@ -94,7 +95,7 @@ def sin(x: Any) -> Any:
     return where(turns == 2 * round(turns * 0.5), value, -value)
 
 
-@_for_lanes(math.log)
+@_for_lanes(_EXACT.log)
 def log(x: Any) -> Any:
     twos = nearest_power_of_two(x)
     mantissa = times_two_to_the(x, -twos)

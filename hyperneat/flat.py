@@ -8,31 +8,36 @@ import numpy as np
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
 from hyperneat.network import Network
 from jitcore.arrays import Array
+from jitcore.records import record_dtype, records
 
-# Unsigned indices spare the kernels a test for negative ones.
-_NODE = np.dtype(
-    [
-        ("slot", np.uint32),  # where its value goes
-        ("first", np.uint32),  # links[first:last] feed it
-        ("last", np.uint32),
-        ("aggregation", int),
-        ("bias", float),  # this and `response` include the activation's gain
-        ("response", float),
-        ("shape", int),
-        ("limit", float),
-        ("above", float),
-        ("below", float),
-        ("is_unit", int),
-    ],
-    align=True,
-)
-_LINK = np.dtype([("slot", np.uint64), ("weight", float)])
+
+class FlatNode:
+    """A node, with the fields of its `Activation`. Unsigned indices need no test for a sign."""
+
+    slot: np.uint32  # where its value goes
+    first: np.uint32  # links[first:last] feed it
+    last: np.uint32
+    aggregation: int
+    bias: float  # this and `response` include the activation's gain
+    response: float
+    curve: int
+    limit: float
+    above: float
+    below: float
+    is_unit: int
+
+
+class FlatLink:
+    slot: np.uint64  # of its source
+    weight: float
+
+
 _BLANKS = np.array(  # a node of each activation, with a bias and a response of 1
     [
-        (0, 0, 0, 0, a.gain, a.gain, a.shape, a.limit, a.above, a.below, a.is_unit)
+        (0, 0, 0, 0, a.gain, a.gain, a.curve, a.limit, a.above, a.below, a.is_unit)
         for a in ACTIVATIONS.values()
     ],
-    _NODE,
+    record_dtype(FlatNode),
 )
 _ACTIVATION_CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 _AGGREGATION_CODES = {name: code for code, name in enumerate(AGGREGATIONS)}
@@ -76,7 +81,7 @@ def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     nodes["aggregation"] = [_AGGREGATION_CODES[node.aggregation] for node in each]
     nodes["bias"] *= [node.bias for node in each]
     nodes["response"] *= [node.response for node in each]
-    links = np.empty(len(sources), _LINK)
+    links = records(FlatLink, len(sources))
     links["slot"], links["weight"] = sources, [weight for node in each for _, weight in node.links]
     starts = np.cumsum([0, *(len(network.nodes) for network in networks)])
     return Flat(starts, nodes, links), max([pins, *homes]) + 1

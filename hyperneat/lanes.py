@@ -3,6 +3,8 @@
 Numba vectorises only innermost loops, so a sum of several rows followed by an activation would
 pass through memory at every step. With `Lanes` it is loaded once and stored once. A plain number
 beside `Lanes` is rounded to float32. No result depends on the width, which suits the processor.
+
+With NUMBA_DISABLE_JIT=1, `Lanes` are a NumPy array of `WIDTH` values.
 """
 
 import math
@@ -10,12 +12,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from jitcore.compiler import target_has
+from jitcore.compiler import JIT_DISABLED, target_has
 
 # A part fills the widest register, and five at once hide the latency of arithmetic. LLVM would
 # break one long vector into scalars, as its length is no power of two.
@@ -97,11 +100,13 @@ def _define_operators() -> None:
 
 
 _define_operators()
+sqrt: Any = np.sqrt if JIT_DISABLED else math.sqrt
+copysign: Any = np.copysign if JIT_DISABLED else math.copysign
 
 
 def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen if condition else otherwise`, for plain numbers or lane by lane."""
-    return chosen if condition else otherwise
+    return np.where(condition, chosen, otherwise)[()]
 
 
 @type_callable(where)
@@ -119,12 +124,12 @@ def _lower_where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 lower_builtin(where, types.Any, types.Any, types.Any)(_lower_where)
 
 
-def _primitive(typer: Callable[..., Any]) -> Any:
-    """`intrinsic`, as something that mypy lets a kernel call."""
-    return intrinsic(typer)
+def _primitive(plain: Callable[..., object]) -> Callable[[Callable[..., Any]], Any]:
+    """Define an operation by its machine code, and by a `plain` form for when nothing compiles."""
+    return lambda typer: plain if JIT_DISABLED else intrinsic(typer)
 
 
-@_primitive
+@_primitive(lambda number: np.full(WIDTH, number, np.float32))
 def spread(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
     return LANES(number), _part_by_part(lambda builder, part: part)
@@ -148,7 +153,7 @@ def _visit(context: Any, builder: Any, kind: Any, row: Any, emit: Callable[..., 
                 emit(i, address, builder.icmp_signed("<", places, limit))
 
 
-@_primitive
+@_primitive(lambda row: np.pad(row, (0, WIDTH))[:WIDTH])
 def load(typing: Any, row: Any) -> Any:
     """The start of a row. Lanes past its end are 0."""
 
@@ -169,7 +174,7 @@ def load(typing: Any, row: Any) -> Any:
     return LANES(row), lower
 
 
-@_primitive
+@_primitive(lambda row, lanes: np.copyto(row[:WIDTH], lanes[: len(row)]))
 def store(typing: Any, row: Any, lanes: Any) -> Any:
     """Overwrite the start of a row. Lanes past its end are dropped."""
 
@@ -188,7 +193,7 @@ def store(typing: Any, row: Any, lanes: Any) -> Any:
     return types.void(row, LANES), lower
 
 
-@_primitive
+@_primitive(lambda row: None)
 def expect(typing: Any, row: Any) -> Any:
     """Start to bring the start of a row into the cache."""
 
@@ -206,7 +211,7 @@ def _each(number: int) -> Any:
     return _INTEGERS([number] * _PART)
 
 
-@_primitive
+@_primitive(lambda value, power: value * 2**power)
 def times_two_to_the(typing: Any, value: Any, power: Any) -> Any:
     """`value * 2 ** power` for whole powers, unless the result leaves the normal floats."""
 
@@ -217,7 +222,7 @@ def times_two_to_the(typing: Any, value: Any, power: Any) -> Any:
     return LANES(LANES, LANES), _part_by_part(emit)
 
 
-@_primitive
+@_primitive(lambda positive: np.round(np.log2(positive)))
 def nearest_power_of_two(typing: Any, positive: Any) -> Any:
     """The whole n for which `positive / 2 ** n` is from 1 / sqrt 2 to sqrt 2."""
 

@@ -11,11 +11,12 @@ from hyperneat.elementary import tanh
 from hyperneat.flat import flatten
 from hyperneat.lanes import WIDTH, load, store
 from hyperneat.network import Network
-from hyperneat.painting import TERM, Finish, Room, paint
+from hyperneat.painting import Finish, Room, Term, paint
 from hyperneat.queries import F, Queries, build_queries
 from hyperneat.substrate import Substrate
 from jitcore.arrays import Array
 from jitcore.compiler import kernel
+from jitcore.records import records
 
 Shape = tuple[int, ...]
 _LINE_BYTES = 64
@@ -50,7 +51,7 @@ class PaintedBatch:
             for spare, known in zip(rows, queries, strict=False):
                 spare[:inputs], spare[inputs:] = known, 0
             values = _aligned(int(queries.planes.max()) + 1, slots, WIDTH)
-            room = Room(values, np.empty(len(flat.links), TERM), *np.empty((2, slots), np.uint32))
+            room = Room(values, records(Term, len(flat.links)), *np.empty((2, slots), np.uint32))
             weights = _aligned(len(distinct), sources, targets)
             scales, widened = _aligned(len(distinct), targets), Queries(*rows, *queries[3:])
             paint(flat, widened, inputs, inputs + depth, finish, room, weights, scales)

@@ -7,7 +7,6 @@ row over the sources and one over the targets. Only nodes that mix the two are l
 value of that; the others run for every source.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +14,21 @@ import numpy as np
 from hyperneat.activations import activate
 from hyperneat.elementary import at_most
 from hyperneat.flat import Flat
-from hyperneat.lanes import WIDTH, expect, load, spread, store, where
+from hyperneat.lanes import WIDTH, copysign, expect, load, spread, sqrt, store, where
 from hyperneat.queries import MIXED, SOURCE, TARGET, F, Queries, X
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 
 LARGEST = 1e12  # weights are held to this, so that their squares and sums stay finite
 AHEAD = 4  # sources. The processor does not foresee so long a stride through the weights.
-TERM = np.dtype([("slot", np.uint32), ("axes", np.uint32), ("weight", F)])
+
+
+class Term:
+    """A mixed input of a node."""
+
+    slot: np.uint32
+    axes: np.uint32  # of the source, on which it depends
+    weight: np.float32
 
 
 class Finish(NamedTuple):
@@ -36,7 +42,7 @@ class Room(NamedTuple):
     """Working space."""
 
     values: Array  # (planes, slots, WIDTH) float32, of mixed slots
-    terms: Array  # a TERM for each link: terms[node.first : ends[node.slot]] are its mixed inputs
+    terms: Array  # a Term for each link: terms[node.first : ends[node.slot]] are its mixed inputs
     ends: Array  # (slots,) uint32
     queue: Array  # (slots,) uint32: the nodes of the present pass
 
@@ -146,7 +152,7 @@ def _unmixed(queries: Queries, slot: int, source: int, start: int) -> Any:
 def _past_dead_zone(output: Any, dead_zone: float) -> Any:
     """NaN becomes 0."""
     size = at_most(abs(output) - dead_zone, LARGEST)
-    return where(abs(output) > dead_zone, math.copysign(size, output), 0)
+    return where(abs(output) > dead_zone, copysign(size, output), 0)
 
 
 @helper
@@ -155,11 +161,11 @@ def _scale(finish: Finish, weights: Array, start: int, squares: Any) -> Any:
     if not finish.normalise:
         return spread(finish.weight_scale / (1 - finish.dead_zone))
     if finish.prune:
-        floors: Any = math.sqrt(squares) * (finish.prune / finish.normalise)
+        floors = sqrt(squares) * (finish.prune / finish.normalise)
         squares = spread(0)
         for source in range(len(weights)):
             weight = load(weights[source, start:])
             weight = where(abs(weight) >= floors, weight, 0)
             store(weights[source, start:], weight)
             squares += weight * weight
-    return where(squares == 0, 0, finish.normalise / math.sqrt(squares))
+    return where(squares == 0, 0, finish.normalise / sqrt(squares))

@@ -89,12 +89,12 @@ class KernelCache(NullCache):
 
 def _types(kinds: Any) -> list[object]:
     """Describe argument types. A named tuple's own name leaves out the order of its fields."""
-    return [
-        (str(kind), kind.fields, _types(kind))
-        if isinstance(kind, numba.types.BaseNamedTuple)
-        else str(kind)
-        for kind in kinds
-    ]
+    described: list[object] = []
+    for kind in kinds:
+        described.append(str(kind))
+        if isinstance(kind, numba.types.BaseTuple):
+            described += [getattr(kind, "fields", ()), _types(kind)]
+    return described
 
 
 def _digest(value: object) -> str:

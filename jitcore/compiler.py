@@ -36,7 +36,7 @@ def kernel(function: Function) -> Function:
     A kernel cannot allocate arrays, and does not check its indices.
     """
     if JIT_DISABLED:  # compiled code overflows and divides by zero in silence, too
-        return cast(Function, np.errstate(all="ignore")(function))
+        return np.errstate(all="ignore")(function)
     dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = KernelCache(function, OPTIONS)  # Numba has no public way to replace it
     return cast(Function, dispatcher)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import riverworld
+from trainers import score
 
 FILES = {
     "constants.py": """
@@ -128,3 +129,19 @@ print(painted.weights().tobytes().hex())
     )
     assert first[0] == second[0]
     assert (first[1], second[1]) == (True, False)
+
+
+def test_the_rules_and_networks_run_uncompiled(pytestconfig):
+    cases = "Track1-fast or Custom-box2d or RiverCrossing"
+    arguments = ["-q", "-W", "error::RuntimeWarning", "tests/golden", "-k", cases]
+    script = f"import pytest, sys; sys.exit(pytest.main({arguments}))"
+    assert "passed" in python(script, pytestconfig.rootpath, NUMBA_DISABLE_JIT=1)[0]
+
+    for champion, arguments in (("river", {"width": 1}), ("driving", {"seconds": 12})):
+        script = f"""
+from trainers import score
+print(score({champion!r}, env_args={arguments}, episodes=1).mean_return)
+"""
+        found = float(python(script, pytestconfig.rootpath, NUMBA_DISABLE_JIT=1)[0])
+        assert found == pytest.approx(score(champion, env_args=arguments, episodes=1).mean_return)
+        assert found > 0

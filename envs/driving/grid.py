@@ -39,8 +39,8 @@ def _centre(index: int) -> float:
 @helper
 def _place(cells: Array, size: int, col: int, row: int) -> int:
     """Find a square's place in the hash table, or the free place where it would go."""
-    key = col << 24 | row
-    place = (key * 0x9E3779B97F4A7C1 >> 32) & (size - 1)
+    key = np.int64(col << 24 | row)  # so that the product wraps, uncompiled too
+    place = int(key * 0x9E3779B97F4A7C1 >> 32) & (size - 1)
     while cells[place].key != key and cells[place].key != 0:
         place = (place + 1) & (size - 1)
     return place

@@ -163,7 +163,8 @@ def _look(options: Options, rivers: Rivers, out: Outcome, index: int) -> None:
                 if not (0 <= top + row < rows and 0 <= left + col < cols):
                     seen[LAST_PLANE * area + row * side + col] = 1
                 elif grid[top + row, left + col] != Cell.GRASS:
-                    seen[(grid[top + row, left + col] - 1) * area + row * side + col] = 1
+                    plane = int(grid[top + row, left + col]) - 1
+                    seen[plane * area + row * side + col] = 1
         for j in range(len(animats)):
             row, col = animats[j].row - top, animats[j].col - left
             if j != i and animats[j].playing and 0 <= row < tall and 0 <= col < side:
