@@ -123,3 +123,10 @@ def test_playing_the_river_from_the_keyboard(monkeypatch, capsys):
 @pytest.mark.parametrize(("name", "least"), [("driving", 0.6), ("river", 3.9)])
 def test_the_shipped_champions_play_well(command, name, least):
     assert json.loads(command(f"trainers.evaluate {name} --json"))["mean_return"] > least
+
+
+def test_only_the_box2d_engine_asks_for_box2d(command, tmp_path):
+    (tmp_path / "Box2D.py").write_text("raise ImportError('not installed')")
+    assert "mean return" in command("trainers.evaluate driving --episodes 1")
+    line = "envs draw CollectiveDrive-Track1 --env-arg physics=box2d"
+    assert 'pip install ".[box2d]"' in command(line, fails=True)

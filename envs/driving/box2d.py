@@ -16,7 +16,10 @@ from jitcore.arrays import Array
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
     warnings.simplefilter("ignore", DeprecationWarning)
-    import Box2D
+    try:
+        import Box2D
+    except ImportError as error:
+        raise ValueError(f'physics="box2d" needs Box2D: pip install ".[box2d]" ({error})') from None
 
 _ITERATIONS = 6, 2  # of the velocity and position solvers, as Box2D's manual suggests
 _CHAIN_GAP_M = 0.01  # Box2D refuses a chain whose vertices are closer than 5 mm
