@@ -19,7 +19,10 @@ with warnings.catch_warnings():  # raised as errors, its import warnings crash t
     try:
         import Box2D
     except ImportError as error:
-        raise ValueError(f'physics="box2d" needs Box2D: pip install ".[box2d]" ({error})') from None
+        raise ValueError(
+            f'physics="box2d" needs Box2D ({error}). With SWIG and a C++ compiler in place,'
+            ' pip install ".[box2d]" builds it'
+        ) from None
 
 _ITERATIONS = 6, 2  # of the velocity and position solvers, as Box2D's manual suggests
 _CHAIN_GAP_M = 0.01  # Box2D refuses a chain whose vertices are closer than 5 mm
