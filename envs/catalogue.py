@@ -37,13 +37,7 @@ TASKS = {
 }
 
 
-def simulate(
-    task: str, worlds: int, arguments: Mapping[str, Any], max_steps: int | None = None
-) -> Simulation:
-    """Build the batch behind an id. `max_steps` replaces the task's own time limit."""
+def simulate(task: str, worlds: int, arguments: Mapping[str, Any]) -> Simulation:
+    """Build the batch behind an id."""
     simulation: Simulation = pkgutil.resolve_name(TASKS[task].simulation)(task, worlds, arguments)
-    if max_steps is not None:
-        if max_steps < 1:
-            raise ValueError(f"{task}: an episode needs at least 1 step, not {max_steps}")
-        simulation.max_steps = int(max_steps)
     return simulation

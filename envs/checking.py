@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any, TypeVar
 
 import msgspec
@@ -26,6 +27,13 @@ def checked(values: Mapping[str, Any], kind: type[Checked], where: str) -> Check
         return msgspec.convert(msgspec.to_builtins(values, enc_hook=_plain), kind)
     except msgspec.ValidationError as error:
         raise ValueError(f"{where}: {_explain(str(error), kind)}") from None
+
+
+def checked_steps(steps: int) -> int:
+    """Check a limit on an episode's steps."""
+    if not isinstance(steps, Real) or not 1 <= steps < 2**63 or steps % 1:
+        raise ValueError(f"a time limit must be a whole number of steps from 1, not {steps!r}")
+    return int(steps)
 
 
 def _plain(value: Any) -> Any:

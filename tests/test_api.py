@@ -259,6 +259,15 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, action, message):
     assert data_equivalence(env.step(good), twin.step(good), exact=True)
 
 
+@pytest.mark.parametrize(("limit", "steps"), [(600, 450), (30, 30), (-1, 450)])
+def test_max_episode_steps_has_one_meaning(limit, steps):
+    arguments = {"id": "CollectiveDrive-Track1", "max_episode_steps": limit, "stuck_seconds": 0}
+    for env in (gym.make(**arguments), gym.make_vec(**arguments)):
+        env.reset(seed=0)
+        endings = [env.step(np.zeros(env.action_space.shape))[3] for _ in range(steps)]
+        assert np.flatnonzero(endings).tolist() == [steps - 1]
+
+
 def test_pettingzoo_names_the_agent_at_fault():
     env = pettingzoo.make("parallel", "CollectiveDrive-Track1", cars=2, max_cycles=1)
     env.reset(seed=0)

@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from envs.catalogue import simulate
-from envs.checking import suggestion
+from envs.checking import checked_steps, suggestion
 from envs.views.display import Display, describe
 from jitcore.arrays import Array
 
@@ -27,8 +27,10 @@ class AgentsEnv(ParallelEnv):
         max_cycles: int | None = None,
         **arguments: Any,
     ) -> None:
-        self.simulation = simulation = simulate(task, 1, arguments, max_cycles)
+        self.simulation = simulation = simulate(task, 1, arguments)
         self.metadata = describe(task, simulation) | {"is_parallelizable": True}
+        if max_cycles is not None:
+            self.max_cycles = max_cycles
         self.render_mode = render_mode
         self._index = {f"{simulation.agent_name}_{i}": i for i in range(simulation.agents)}
         self.possible_agents = list(self._index)
@@ -49,7 +51,7 @@ class AgentsEnv(ParallelEnv):
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
-        self.simulation.max_steps = self.metadata["max_steps"] = int(steps)
+        self.simulation.max_steps = self.metadata["max_steps"] = checked_steps(steps)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from envs.catalogue import simulate
+from envs.checking import checked_steps
 from envs.views.display import Display, describe
 from envs.views.team import team_space
 from jitcore.arrays import Array
@@ -17,7 +18,8 @@ class TeamVectorEnv(VectorEnv[Array, Any, Array]):
     """World `i` after `reset(seed=s)` equals a single environment after `reset(seed=s + i)`.
 
     With autoreset disabled a finished world freezes: it repeats its last observation and flags,
-    pays nothing and costs nothing.
+    pays nothing and costs nothing. `max_episode_steps` ends episodes early and never late, as the
+    `TimeLimit` that `gym.make` adds for it does.
     """
 
     def __init__(
@@ -29,7 +31,9 @@ class TeamVectorEnv(VectorEnv[Array, Any, Array]):
         max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
-        self.simulation = simulation = simulate(task, num_envs, arguments, max_episode_steps)
+        self.simulation = simulation = simulate(task, num_envs, arguments)
+        if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's word for none
+            simulation.max_steps = min(simulation.max_steps, checked_steps(max_episode_steps))
         self.num_envs, self.render_mode = num_envs, render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = describe(task, simulation) | {
