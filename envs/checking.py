@@ -3,22 +3,31 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, TypeVar
 
 import msgspec
 
 Checked = TypeVar("Checked")
+NEAR = 0.65  # the least likeness, from 0 to 1, of a slip to the name that was meant
 
 
 class Fields(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of named values in which an unknown name is an error."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """Say which of the known names is nearest."""
-    return f"did you mean {difflib.get_close_matches(name, list(known), 1, 0)[0]!r}?"
+def nearest(name: str, known: Iterable[str], likeness: float = NEAR) -> str | None:
+    """The known name that `name` may be a slip for, if there is one."""
+    by_lower_case = {each.lower(): each for each in known}
+    matches = difflib.get_close_matches(name.lower(), by_lower_case, 1, likeness)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """Offer the name that is near, or else all of them."""
+    match = nearest(name, known)
+    return f"did you mean {match!r}?" if match else f"there are {', '.join(known)}"
 
 
 def checked(values: Mapping[str, Any], kind: type[Checked], where: str) -> Checked:

@@ -9,12 +9,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
+from envs.checking import Fields, nearest
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 from jitcore.rng import scramble
 
 MAX_AGENTS_IN_BATCH = 2_000_000
 _FEW_VALUES = 16
+_VIEW_ARGUMENTS = ("render_mode", "max_episode_steps", "max_cycles")
 _NEXT_EPISODE = np.uint64(0xD1B54A32D192ED03)  # any odd word; keeps seed 0 from mapping to itself
 
 
@@ -101,7 +103,9 @@ class Simulation(ABC):
     render_fps: ClassVar[int] = 10
     rules_version: ClassVar[int] = 1
     keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
+    reset_options: ClassVar[tuple[str, ...]] = ()  # the keys that `_start` reads
 
+    arguments: Fields
     state_space: spaces.Box
     policy_args: dict[str, Any]
     agent_info: dict[str, Array]  # each (worlds, agents, ...), written in place
@@ -147,6 +151,8 @@ class Simulation(ABC):
         options: Mapping[str, Any] | None = None,
     ) -> None:
         """Start new episodes in `worlds`. Without a seed, one follows from the world's last."""
+        if options:
+            self._check_options(options)
         chosen = scramble(self._seeds[worlds] + _NEXT_EPISODE)
         if seeds is not None:
             given = np.asarray(seeds)
@@ -158,6 +164,19 @@ class Simulation(ABC):
         self._start(worlds, chosen, options or {})
         self._seeds[worlds] = chosen
         self.started = True
+
+    def _check_options(self, options: Mapping[str, Any]) -> None:
+        """Refuse what was surely meant for this task. Other keys may be a wrapper's own."""
+        known = ("reset_mask", *self.reset_options)
+        for key in options.keys() - known:
+            if key in (*self.arguments.__struct_fields__, *_VIEW_ARGUMENTS):
+                raise ValueError(
+                    f"options: {key!r} is an argument of the constructor, as in make(ID, {key}=...)"
+                )
+            if key == "seed":
+                raise ValueError("options: give the seed as reset(seed=...)")
+            if meant := nearest(str(key), known, likeness=0.8):
+                raise ValueError(f"options: unknown key {key!r}; did you mean {meant!r}?")
 
     def step(self, actions: Any, shape: tuple[int, ...]) -> None:
         """Advance every running world. `shape` is the shape that the caller's view promises."""

@@ -216,6 +216,7 @@ def test_gymnasiums_wrappers(name, mode, tmp_path):
     ("name", "args", "message"),
     [
         ("CollectiveDrive-Track1", {"car": 3}, "unknown key 'car'; did you mean 'cars'"),
+        ("CollectiveDrive-Track1", {"gravity": 3}, "unknown key 'gravity'; there are cars, "),
         ("CollectiveDrive-Track1", {"cars": 0}, "cars: Expected `int` >= 1"),
         ("CollectiveDrive-Track1", {"seconds": float("nan")}, "seconds"),
         ("CollectiveDrive-Track1", {"on_collision": "penalize"}, "did you mean 'penalise'"),
@@ -266,6 +267,19 @@ def test_max_episode_steps_has_one_meaning(limit, steps):
         env.reset(seed=0)
         endings = [env.step(np.zeros(env.action_space.shape))[3] for _ in range(steps)]
         assert np.flatnonzero(endings).tolist() == [steps - 1]
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec, partial(pettingzoo.make, "parallel")])
+def test_reset_refuses_options_that_it_would_ignore(make):
+    for name, options, message in [
+        ("CollectiveDrive-Track1", {"width": 12}, "'width' is an argument of the constructor"),
+        ("RiverCrossing", {"width": 3}, "'width' is an argument of the constructor"),
+        ("RiverCrossing", {"layuot": "R\nA"}, "did you mean 'layout'"),
+        ("RiverCrossing", {"seed": 3}, r"reset\(seed="),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            make(name).reset(options=options)
+    assert len(make("RiverCrossing").reset(options={"for_my_wrapper": 1})) == 2
 
 
 def test_pettingzoo_names_the_agent_at_fault():

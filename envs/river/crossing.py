@@ -30,8 +30,10 @@ class Crossing(Simulation):
     agent_name = "animat"
     render_modes: ClassVar[list[str]] = ["human", "rgb_array", "ansi"]
     render_fps = 8
+    reset_options = ("layout",)
 
     def __init__(self, task: str, worlds: int, arguments: Arguments, animats: int = 1) -> None:
+        self.arguments = arguments
         try:
             self.rules = rules = arguments.rules(animats)
         except ValueError as error:
