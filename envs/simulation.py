@@ -101,11 +101,11 @@ class Simulation(ABC):
     agent_name: ClassVar[str]
     render_modes: ClassVar[list[str]] = ["human", "rgb_array"]
     render_fps: ClassVar[int] = 10
-    rules_version: ClassVar[int] = 1
     keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
     reset_options: ClassVar[tuple[str, ...]] = ()  # the keys that `_start` reads
 
     arguments: Fields
+    rules_version = 1
     state_space: spaces.Box
     policy_args: dict[str, Any]
     agent_info: dict[str, Array]  # each (worlds, agents, ...), written in place

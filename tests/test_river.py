@@ -248,3 +248,18 @@ def test_a_damaged_layout_plays_or_is_refused(at, added, removed):
     except ValueError as error:
         env, refusal = None, str(error)
     assert refusal.startswith("layout: ") or env.step(UP)[0] in env.observation_space
+
+
+def test_a_large_layout_has_limits_in_proportion():
+    rows = ["R" + "." * 149, *["." * 150] * 148]
+    env = gym.make("RiverCrossing-Landscape", layout="\n".join([*rows, "A" + "." * 149]))
+    env.reset(seed=0)
+    _, reward, *_, info = env.step(-np.indices((150, 150)).sum(axis=0))
+    assert (reward, info["steps"]) == (1, 149)
+    assert env.metadata["rules_version"] == 2
+
+    layout = "\n".join([*rows, "A" * 40 + "." * 110])
+    env = gym.make("RiverCrossing", layout=layout, animats=40, view_radius=1)
+    env.reset(seed=0)
+    endings = [env.step([6] * 40)[2] for _ in range(750)]  # against the grid's edge
+    assert endings == [False] * 749 + [True]

@@ -41,9 +41,10 @@ class Arguments(Fields, frozen=True, kw_only=True):
         except ValueError as error:
             raise ValueError(f"{self.layout}: {error}") from None
 
-    def rules(self, animats: int) -> Rules:
+    def rules(self, animats: int, layout: Layout | None) -> Rules:
         first, last = (0, LADDER_TOP) if self.width == "ladder" else (self.width, self.width)
         scale = self.size / PAPER_SIZE
+        side = self.size if layout is None else max(self.size, *layout.grid.shape)
         rules = Rules(
             first_width=first,
             last_width=last,
@@ -52,19 +53,24 @@ class Arguments(Fields, frozen=True, kw_only=True):
             traps=round(PAPER_TRAPS * scale**2) if self.traps is None else self.traps,
             stones=round(PAPER_STONES * scale**2) if self.stones is None else self.stones,
             random_resource=self.random_resource,
-            step_limit=self.steps or round(PAPER_STEPS * scale),
+            step_limit=self.steps or round(PAPER_STEPS * side / PAPER_SIZE),
         )
-        room = (self.size - rules.bank_row) * self.size
+        if layout is None:
+            self._check_room(rules, animats)
+        return rules
+
+    def _check_room(self, rules: Rules, animats: int) -> None:
+        """Refuse what `generate` could not lay out."""
+        width, room = rules.last_width, (self.size - rules.bank_row) * self.size
         if room < 2 * self.size:
-            raise ValueError(f"width: a river {last} wide needs a size of at least {last + 5}")
-        if rules.traps + rules.stones + last > room // 2:
+            raise ValueError(f"width: a river {width} wide needs a size of at least {width + 5}")
+        if rules.traps + rules.stones + width > room // 2:
             raise ValueError(
-                f"traps and stones: {rules.traps + rules.stones + last} objects would fill over"
+                f"traps and stones: {rules.traps + rules.stones + width} objects would fill over"
                 f" half of the near bank's {room} cells"
             )
         if animats > self.size // 2:
             raise ValueError(f"animats: at most {self.size // 2} can start in a row of {self.size}")
-        return rules
 
 
 class MovingArguments(Arguments, frozen=True, kw_only=True):

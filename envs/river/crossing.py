@@ -34,12 +34,14 @@ class Crossing(Simulation):
 
     def __init__(self, task: str, worlds: int, arguments: Arguments, animats: int = 1) -> None:
         self.arguments = arguments
+        self._layout = layout = arguments.read_layout()
         try:
-            self.rules = rules = arguments.rules(animats)
+            self.rules = rules = arguments.rules(animats, layout)
         except ValueError as error:
             raise ValueError(f"{task}: {error}") from None
-        self._layout = layout = arguments.read_layout()
         self.shape = (arguments.size, arguments.size) if layout is None else layout.grid.shape
+        if max(self.shape) > arguments.size and arguments.steps is None:
+            self.rules_version = 2  # under 1, a large layout had the step limit of `size`
         cells = self.shape[0] * self.shape[1]
         if worlds * animats * cells > MAX_CELLS_IN_BATCH:
             raise ValueError(f"num_envs: a batch holds at most {MAX_CELLS_IN_BATCH:,} cells")
