@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
+from scipy import ndimage
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
 from envs.driving.contacts import first_touch
@@ -325,6 +326,28 @@ def test_random_tracks_follow_their_seed_and_arguments():
 def test_every_random_track_can_be_built(arguments):
     _, info = gym.make_vec("CollectiveDrive-Random", 150, **arguments).reset(seed=0)
     assert info["active"].all()
+
+
+@pytest.mark.parametrize("arguments", [{"width": 12}, {"width": 13, "merges": 1, "curves": 2.5}])
+def test_a_crowded_random_track_has_a_way_through(arguments):
+    """By flooding a fine lattice over the road, with points that a car's centre could be at."""
+    env = gym.make("CollectiveDrive-Random", length=400, obstacles=54, **arguments)
+    for seed in range(12):
+        env.reset(seed=seed)
+        road = env.unwrapped.simulation.road(0)
+        things = shapely.GeometryCollection(list(shapely.polygons(corners(road.obstacles))))
+        edges = shapely.union_all([*map(shapely.LineString, road.rings), things]).buffer(0.9)
+        for line in road.lines:
+            along, offsets = np.arange(0, line.length_m, 0.2), np.arange(-6, 6, 0.1)
+            x, y, _, _ = line.pose(along[:, None], offsets)
+            regions, _ = ndimage.label(~shapely.contains_xy(edges, x, y))
+            assert regions[0, 60] == regions[-1, 60] > 0
+        assert len(road.obstacles) == 54
+
+
+def test_more_obstacles_than_fit_are_refused():
+    with pytest.raises(ValueError, match="400 m holds at most 54, not 100"):
+        gym.make("CollectiveDrive-Random", length=400, obstacles=100)
 
 
 def test_the_bearing_to_the_next_checkpoint(custom):

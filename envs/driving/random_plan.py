@@ -1,8 +1,12 @@
-"""Draw a track's plan from a seed."""
+"""Draw a track from a seed."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from envs.driving.arguments import RandomArguments, Span
+from envs.driving.passage import has_way_through
+from envs.driving.road import Road, build_road
 from envs.driving.track_file import Obstacle, Plan, Route, Traffic
 from jitcore.arrays import Array
 
@@ -13,9 +17,39 @@ STEEPEST = 0.15  # the slope at `hills` 1
 BRANCH_RADIUS_M = 120.0
 CLEAR_START_M = 60.0
 WAY_PAST_M = 5.0  # every obstacle leaves at least this much road on one side
+LONGEST_OBSTACLE_M = 6.0
+MOST_DRAWS = 500  # of one track's obstacles; at the very densest, nine in ten close a narrow road
 
 
-def random_plan(arguments: RandomArguments, seed: int) -> Plan:
+def random_road(arguments: RandomArguments, seed: int) -> Road:
+    """Build a seed's track. If its obstacles close the road, they are drawn again."""
+    most, shortest_m = np.max(arguments.obstacles), np.min(arguments.length)
+    fitting = int(_room_for_obstacles_m(shortest_m) / LONGEST_OBSTACLE_M)
+    if most > fitting:
+        raise ValueError(
+            f"obstacles: each needs {LONGEST_OBSTACLE_M:g} m of road to itself, so a length of"
+            f" {shortest_m:g} m holds at most {fitting}, not {most}"
+        )
+    for plan in _plans(arguments, seed):
+        road = build_road(plan, arguments.cars)
+        if _far_apart(plan, np.max(arguments.curves) / RADIUS_M) or has_way_through(road):
+            return road
+    raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")
+
+
+def _room_for_obstacles_m(length_m: float) -> float:
+    return 0.97 * length_m - CLEAR_START_M
+
+
+def _far_apart(plan: Plan, curvature: float) -> bool:
+    """Whether a car fits between any two obstacles, even on the inside of the tightest bend."""
+    gaps_m = np.diff([obstacle.along for obstacle in plan.obstacles])
+    shrinking = 1 - curvature * plan.routes[0].width / 2
+    return bool((gaps_m * shrinking > LONGEST_OBSTACLE_M + WAY_PAST_M).all())
+
+
+def _plans(arguments: RandomArguments, seed: int) -> Iterator[Plan]:
+    """One road, with one draw of obstacles after another."""
     chance = np.random.default_rng(seed)
 
     def draw(span: Span[float]) -> float:
@@ -48,11 +82,10 @@ def random_plan(arguments: RandomArguments, seed: int) -> Plan:
     )
     counts = np.atleast_1d(arguments.obstacles)
     count = int(chance.integers(counts.min(), counts.max() + 1))
-    return Plan(
-        routes=tuple(Route(points=tuple(map(tuple, path.tolist())), width=width) for path in paths),
-        obstacles=_obstacles(chance, count, length, width, len(paths)),
-        traffic=traffic,
-    )
+    routes = tuple(Route(points=tuple(map(tuple, path.tolist())), width=width) for path in paths)
+    for _ in range(MOST_DRAWS):
+        obstacles = _obstacles(chance, count, length, width, len(routes))
+        yield Plan(routes=routes, obstacles=obstacles, traffic=traffic)
 
 
 def _headings(
@@ -85,11 +118,11 @@ def _walk(headings: Array, heights: Array) -> Array:
 def _obstacles(
     chance: np.random.Generator, count: int, length: float, width: float, routes: int
 ) -> tuple[Obstacle, ...]:
-    """Give each obstacle its own stretch of road, so that no two close it together."""
-    stretch = (0.97 * length - CLEAR_START_M) / max(count, 1)
+    """Give each obstacle its own stretch of road."""
+    stretch = _room_for_obstacles_m(length) / max(count, 1)
     alongs = CLEAR_START_M + stretch * (np.arange(count) + chance.uniform(0.2, 0.8, count))
     widest = min(width / 3, width - 2 * WAY_PAST_M + 2)
-    sizes = chance.uniform([2, widest / 4], [6, widest], (count, 2))
+    sizes = chance.uniform([2, widest / 4], [LONGEST_OBSTACLE_M, widest], (count, 2))
     offsets = chance.uniform(-0.5, 0.5, count) * (width - sizes[:, 1])
     on = chance.integers(routes, size=count)
     return tuple(

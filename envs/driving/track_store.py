@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from envs.driving.arguments import FileArguments, RandomArguments
-from envs.driving.random_plan import random_plan
+from envs.driving.random_plan import random_road
 from envs.driving.road import Road, build_road
 from envs.driving.state import Tracks
 from envs.driving.track_file import Plan, read_plan
@@ -27,7 +27,7 @@ def road_from_file(path: Path, arguments: FileArguments) -> Road:
 
 @lru_cache(maxsize=128)
 def road_from_seed(arguments: RandomArguments, seed: int) -> Road:
-    return build_road(random_plan(arguments, seed), arguments.cars)
+    return random_road(arguments, seed)
 
 
 def _altered(plan: Plan, arguments: FileArguments) -> Plan:
