@@ -16,11 +16,11 @@ from benchmarks import baselines
 from benchmarks.painting import activate_rate
 from benchmarks.timing import Row, cores, in_fresh_process, rate
 from envs.driving import track_store
-from trainers import evolution, score, train
-from trainers.breeding.breeder import Breeder
-from trainers.breeding.config import build_config
-from trainers.plots import read_table
+from trainers import loop, score, train
+from trainers.optimisers.neat.breeder import Breeder
+from trainers.optimisers.neat.config import build_config
 from trainers.settings import resolve
+from trainers.viz.plots import read_table
 
 TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
 
@@ -53,7 +53,7 @@ def time_in(owner: Any, name: str) -> Iterator[list[float]]:
 def neat_training() -> Iterator[Row]:
     plain = baselines.plain()
     generations = "plain stack", 1 / plain["cpu_s_per_generation"]
-    with time_in(evolution._Run, "save") as saves:
+    with time_in(loop._Run, "save") as saves:
         runs = [timed_run(TRACK1, episodes=1, seed=seed) for seed in range(3)]
     seconds, steps = sum(s for s, _ in runs), sum(h["agent_steps"].sum() for _, h in runs)
     what = "NEAT on Track1, 100 x 100 generations"

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from neat.reporting import ReporterSet
 
 from hyperneat import Network
-from trainers.behaviours import Recorder, join_agents
-from trainers.breeding.breeder import Breeder
-from trainers.breeding.config import build_config
-from trainers.breeding.sections import merge_sections
-from trainers.search import Search, min_max
+from trainers.optimisers.neat.breeder import Breeder
+from trainers.optimisers.neat.config import build_config
+from trainers.optimisers.neat.sections import merge_sections
+from trainers.optimisers.novelty import Search, min_max
+from trainers.rollouts.behaviours import Recorder, join_agents
 from trainers.settings import Settings, resolve
 
 
@@ -152,7 +152,7 @@ def test_simplifying_removes_connections_and_adds_none():
 
 
 def test_gaucis_distance_and_union():
-    from trainers.breeding.gauci import _distances
+    from trainers.optimisers.neat.gauci import _distances
 
     config = configure("gauci", 2, inputs=2, outputs=1)
     first, second = Breeder(config, 0, []).population.values()

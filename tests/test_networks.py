@@ -14,8 +14,8 @@ from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
 from hyperneat.lanes import WIDTH
 from hyperneat.network import Node
 from hyperneat.queries import MOST_PLANES
-from trainers.breeding.config import build_config
-from trainers.breeding.sections import merge_sections
+from trainers.optimisers.neat.config import build_config
+from trainers.optimisers.neat.sections import merge_sections
 
 PAPERS_ACTIVATIONS = {
     "thesis_sigmoid": lambda z: 1 / (1 + math.exp(-max(4.9 * z, -60))),

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trainers.study.conduct import conduct
 from trainers.study.design import STUDIES, Claim, read_study
 from trainers.study.jobs import plan
+from trainers.study.running import conduct
 from trainers.study.statistics import holm, judge, two_sample
 
 NASTY = "=1+1 <script>alert(1)</script> $\\\\oops$ ../é"

@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from neat.export.json_format import validate_json
 
 import riverworld
-from trainers import evolution, load_champion, score, train
-from trainers.run_folder import RunFolder
-from trainers.seeds import SPAN, Stream, draw_seeds, evaluation_seeds
+from trainers import load_champion, loop, score, train
+from trainers.rollouts.seeds import SPAN, Stream, draw_seeds, evaluation_seeds
+from trainers.runs.folder import RunFolder
 
 TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
 SMALL = {"population": 20, "generations": 6, "episodes": 1, "validation_episodes": 5}
@@ -76,9 +76,9 @@ def test_a_stopped_or_extended_run_equals_an_unbroken_one(case, tmp_path, monkey
     train(env, out=tmp_path / "whole", **settings)
     broken = {"out": tmp_path / "broken", "resume": True}
     train(env, **broken, **settings | {"generations": 2})
-    monkeypatch.setattr(evolution, "CHECKPOINT_SHARE", math.inf)
+    monkeypatch.setattr(loop, "CHECKPOINT_SHARE", math.inf)
     for stop, seconds in ((4, 1e9), (5, 0)):  # with logs ahead of the checkpoint, then level
-        monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", seconds)
+        monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", seconds)
         with pytest.raises(KeyboardInterrupt):
             train(env, **broken, reporters=[StopAt(stop)], **settings)
     train(env, **broken, **settings)
@@ -98,8 +98,8 @@ def test_a_full_disk_at_any_write_loses_nothing(write, tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         append(folder, name, content)
 
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(evolution, "CHECKPOINT_SHARE", math.inf)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SHARE", math.inf)
     monkeypatch.setattr(RunFolder, "append", fill_up)
     with pytest.raises(OSError, match="No space"):
         train(TRACK1, out=tmp_path / "broken", **settings)

@@ -4,15 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trainers.behaviours import Trace
-    from trainers.champion import Champion, load_champion
+    from trainers.rollouts.behaviours import Trace
+    from trainers.runs.champion import Champion, load_champion
     from trainers.scoring import score
     from trainers.training import train
 
 __all__ = ["Champion", "Trace", "load_champion", "score", "train"]
-_HOMES = dict(
-    zip(__all__, ("champion", "behaviours", "champion", "scoring", "training"), strict=True)
-)
+_HOMES = {
+    "Champion": "runs.champion",
+    "Trace": "rollouts.behaviours",
+    "load_champion": "runs.champion",
+    "score": "scoring",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

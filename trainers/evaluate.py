@@ -5,7 +5,7 @@ from typing import Literal
 
 import tyro
 
-from trainers.command import EnvArgs, run
+from trainers.cli.command import EnvArgs, run
 from trainers.reading import parse_pairs
 
 

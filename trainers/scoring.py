@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from jitcore.arrays import Array
-from trainers.arena import Arena
-from trainers.champion import Champion, load_champion
-from trainers.controllers import Controller, Functions
 from trainers.reading import import_callable
-from trainers.seeds import evaluation_seeds
-from trainers.sources import Environment, Source, name_of, without_import
+from trainers.rollouts.env_spec import Environment, Source, name_of, without_import
+from trainers.rollouts.evaluator import Arena
+from trainers.rollouts.policies import Controller, Functions
+from trainers.rollouts.seeds import evaluation_seeds
+from trainers.runs.champion import Champion, load_champion
 
 SHIPPED = Path(__file__).parent / "champions"
 Policy = str | Path | Champion | Callable[[Any], Any]

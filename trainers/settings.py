@@ -10,7 +10,7 @@ from msgspec import Meta
 from tyro.conf import Suppress
 
 from hyperneat.substrate import Substrate
-from trainers.breeding.sections import merge_sections, read_sections
+from trainers.optimisers.neat.sections import merge_sections, read_sections
 from trainers.reading import find_file, plain, read_toml, typed
 
 PRESETS = Path(__file__).parent / "presets"

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from trainers.behaviours import Behaviour
-from trainers.champion import Champion
-from trainers.evolution import evolve
+from trainers.loop import evolve
+from trainers.rollouts.behaviours import Behaviour
+from trainers.rollouts.env_spec import Environment, name_of
+from trainers.runs.champion import Champion
 from trainers.settings import Trainer, resolve
-from trainers.sources import Environment, name_of
 
 
 def train(

@@ -5,7 +5,7 @@ from typing import Literal
 
 import tyro
 
-from trainers.command import EnvArgs, run
+from trainers.cli.command import EnvArgs, run
 from trainers.reading import parse_pairs
 
 
@@ -31,9 +31,9 @@ def watch(
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
     """
-    from trainers.film import Film, save_video, show_in_window
+    from trainers.rollouts.seeds import evaluation_seeds
     from trainers.scoring import arrange
-    from trainers.seeds import evaluation_seeds
+    from trainers.viz.episodes import Film, save_video, show_in_window
 
     film = Film(arrange(policy, env, parse_pairs(env_arg), per), evaluation_seeds(seed, episodes))
     if video is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import tyro
 
-from trainers.command import EnvArgs, run
+from trainers.cli.command import EnvArgs, run
 from trainers.reading import parse_pairs
 
 
@@ -30,10 +30,10 @@ def pictures(
         seed: The world's seed.
         out: The folder for the pictures; by default the run's, or else the current one.
     """
-    from trainers.hyperneat.figures import landscapes, weight_pattern
-    from trainers.plots import network_png, png
-    from trainers.run_folder import replace_file
+    from trainers.runs.folder import replace_file
     from trainers.scoring import arrange
+    from trainers.viz.plots import network_png, png
+    from trainers.viz.substrate import landscapes, weight_pattern
 
     match = arrange(policy, env, parse_pairs(env_arg), "agent")
     if match.champion is None or match.champion.facts.substrate is None:

@@ -1,6 +1,6 @@
 """`python -m trainers.neat --env ID`."""
 
-from trainers.train_command import main
+from trainers.cli.train import main
 
 if __name__ == "__main__":
     main("neat")

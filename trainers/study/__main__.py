@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tyro
 
-from trainers.command import run
+from trainers.cli.command import run
 
 
 def study(
@@ -26,7 +26,7 @@ def study(
         scheduler: The address of a Dask scheduler to run on, instead of this machine.
         workers: Local cores to use; all by default.
     """
-    from trainers.study.conduct import conduct
+    from trainers.study.running import conduct
 
     failures = conduct(name, out, runs, generations, scheduler, workers).failures
     if failures:

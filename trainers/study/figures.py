@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 from jitcore.arrays import Array
-from trainers.champion import load_champion
-from trainers.hyperneat.figures import landscapes
-from trainers.plots import network_png, png
-from trainers.run_folder import RETURNS
+from trainers.runs.champion import load_champion
+from trainers.runs.folder import RETURNS
 from trainers.scoring import arrange, mean_interval
 from trainers.study.design import RUN_MEASURES, Figure
 from trainers.study.results import Results, Run
+from trainers.viz.plots import network_png, png
+from trainers.viz.substrate import landscapes
 
 BANDS = 20  # of return, in a heat map
 SHOWN_NETWORKS = 3

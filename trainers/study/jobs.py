@@ -11,13 +11,13 @@ from typing import Any
 
 import msgspec
 
-from trainers.champion import load_champion
-from trainers.evolution import evolve
+from trainers.loop import evolve
 from trainers.reading import plain
-from trainers.run_folder import LOCK
+from trainers.rollouts.env_spec import Source
+from trainers.runs.champion import load_champion
+from trainers.runs.folder import LOCK
 from trainers.scoring import find_policy, score
 from trainers.settings import Settings, overlay, resolve
-from trainers.sources import Source
 from trainers.study.design import Evaluation, Study
 
 Row = dict[str, Any]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from trainers.run_folder import replace_file
+from trainers.runs.folder import replace_file
 from trainers.study.figures import draw
 from trainers.study.results import Results, as_csv
 from trainers.study.statistics import ALPHA, Verdict, contrasts, judge, summarise

@@ -12,11 +12,11 @@ import msgspec
 import numpy as np
 
 from jitcore.arrays import Array
-from trainers.champion import load_champion
-from trainers.plots import read_table
-from trainers.run_folder import HISTORY, replace_file
+from trainers.runs.champion import load_champion
+from trainers.runs.folder import HISTORY, replace_file
 from trainers.study.design import RUN_MEASURES, Measured, Study
 from trainers.study.jobs import Done, Job, Row
+from trainers.viz.plots import read_table
 
 RESULT = "result.json"  # written last, so a job with one is whole
 

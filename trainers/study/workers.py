@@ -8,7 +8,7 @@ from typing import Any
 
 import loky
 
-from trainers.processes import process_pool
+from trainers.rollouts.processes import process_pool
 from trainers.study.jobs import Done, Job, do
 
 TRIES = 3  # for a job whose worker dies

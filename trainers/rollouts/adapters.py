@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from jitcore.arrays import Array
-from trainers.team import Team, team_of
+from trainers.rollouts.team import Team, team_of
 
 Info = dict[str, Any]
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jitcore.arrays import Array
-from trainers.champion import Champion
-from trainers.network_drawing import NetworkDrawing
-from trainers.run_folder import HISTORY, SPECIES, replace_file
+from trainers.runs.champion import Champion
+from trainers.runs.folder import HISTORY, SPECIES, replace_file
+from trainers.viz.network import NetworkDrawing
 
 
 def read_table(path: Path) -> Array:

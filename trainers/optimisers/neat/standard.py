@@ -10,8 +10,8 @@ from neat.species import Species
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
 from jitcore.arrays import Array
-from trainers.breeding.gene_table import GeneTable
-from trainers.breeding.genome import Genome
+from trainers.optimisers.neat.gene_table import GeneTable
+from trainers.optimisers.neat.genome import Genome
 
 Population = dict[int, Genome]
 _CATEGORIES = {name: i for i, name in enumerate([*ACTIVATIONS, *AGGREGATIONS])}

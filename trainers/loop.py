@@ -15,15 +15,17 @@ from threadpoolctl import threadpool_limits
 
 from hyperneat import Network
 from jitcore.arrays import Array
-from trainers import behaviours
-from trainers.arena import Arena, Scores
-from trainers.breeding.breeder import Breeder, BreederState
-from trainers.breeding.config import build_config
-from trainers.champion import Champion, Facts, StoredActions
-from trainers.controllers import Encoding
-from trainers.jury import Jury, Shortlist
+from trainers.optimisers.neat.breeder import Breeder, BreederState
+from trainers.optimisers.neat.config import build_config
+from trainers.optimisers.novelty import Search
 from trainers.reading import plain
-from trainers.run_folder import (
+from trainers.rollouts import behaviours
+from trainers.rollouts.env_spec import Environment, Source, name_of
+from trainers.rollouts.evaluator import Arena, Scores
+from trainers.rollouts.policies import Encoding
+from trainers.rollouts.seeds import MAX_EPISODES, Stream, draw_seeds
+from trainers.runs.champion import Champion, Facts, StoredActions
+from trainers.runs.folder import (
     ARCHIVE,
     BEST,
     CHAMPION,
@@ -33,10 +35,8 @@ from trainers.run_folder import (
     RunFolder,
     replace_file,
 )
-from trainers.search import Search
-from trainers.seeds import MAX_EPISODES, Stream, draw_seeds
+from trainers.runs.selection import Jury, Shortlist
 from trainers.settings import Settings
-from trainers.sources import Environment, Source, name_of
 
 CHECKPOINT_SECONDS = 2.0  # between checkpoints, at least
 CHECKPOINT_SHARE = 0.01  # of a run's time that they take, at most

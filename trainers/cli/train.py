@@ -11,7 +11,7 @@ from typing import Any
 import tyro
 
 from hyperneat.substrate import Substrate
-from trainers.command import EnvArgs, run
+from trainers.cli.command import EnvArgs, run
 from trainers.reading import parse_pairs
 from trainers.settings import Settings, Trainer, resolve
 
@@ -50,8 +50,8 @@ def main(trainer: Trainer) -> None:
 
 def _train(trainer: Trainer) -> None:
     command, settings = _parse(trainer)
-    from trainers.evolution import evolve
-    from trainers.plots import plot_run
+    from trainers.loop import evolve
+    from trainers.viz.plots import plot_run
 
     name = re.sub(r"[^\w.-]+", "-", command.env)
     out = command.out or Path("runs", f"{name}-{trainer}-{settings.seed}")

@@ -11,8 +11,8 @@ import msgspec
 from neat.reporting import ReporterSet
 from neat.species import Species
 
-from trainers.breeding.genome import Genome, Link, Node
-from trainers.breeding.standard import Population
+from trainers.optimisers.neat.genome import Genome, Link, Node
+from trainers.optimisers.neat.standard import Population
 
 _GLOBAL_RANDOM = threading.Lock()
 _NODE_FIELDS = ("key", "bias", "response", "activation", "aggregation", "time_constant", "position")

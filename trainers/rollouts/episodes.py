@@ -6,9 +6,9 @@ import numpy as np
 
 from jitcore.arrays import Array
 from jitcore.compiler import kernel
-from trainers.batches import Batch, Info
-from trainers.behaviours import Recorder
-from trainers.controllers import Actor
+from trainers.rollouts.adapters import Batch, Info
+from trainers.rollouts.behaviours import Recorder
+from trainers.rollouts.policies import Actor
 
 ENDLESS_STEPS = 20_000  # unless the environment states a longer limit
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from hyperneat import NetworkBatch
 from jitcore.arrays import Array
-from trainers.network_drawing import NetworkDrawing
+from trainers.rollouts.env_spec import name_of
 from trainers.scoring import Match
-from trainers.sources import name_of
+from trainers.viz.network import NetworkDrawing
 
 PANEL_WIDTH = 320
 # One palette for a whole GIF would hold every frame in memory.

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
 from jitcore.arrays import Array
-from trainers.team import Team
+from trainers.rollouts.team import Team
 
 # Maps (rows, values) observations, and which rows act, to an action a row.
 Actor = Callable[[Array, Array], Array]

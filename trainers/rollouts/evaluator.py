@@ -12,12 +12,12 @@ import loky
 import numpy as np
 
 from jitcore.arrays import Array
-from trainers.batches import Batch
-from trainers.behaviours import Behaviour, Recorder, same_length
-from trainers.controllers import Controller
-from trainers.processes import process_pool
-from trainers.rollout import Played, play
-from trainers.sources import Source
+from trainers.rollouts.adapters import Batch
+from trainers.rollouts.behaviours import Behaviour, Recorder, same_length
+from trainers.rollouts.env_spec import Source
+from trainers.rollouts.episodes import Played, play
+from trainers.rollouts.policies import Controller
+from trainers.rollouts.processes import process_pool
 
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
 LEAST_WORLDS_A_THREAD = 128  # below this, threads mostly wait for each other's Python

@@ -9,9 +9,9 @@ import numpy as np
 from neat.config import ConfigParameter, DefaultClassConfig
 
 from jitcore.arrays import Array
-from trainers.breeding.gene_table import GeneTable
-from trainers.breeding.genome import Genome
-from trainers.breeding.standard import Population, Reproduction, SpeciesSet
+from trainers.optimisers.neat.gene_table import GeneTable
+from trainers.optimisers.neat.genome import Genome
+from trainers.optimisers.neat.standard import Population, Reproduction, SpeciesSet
 
 NEW_WEIGHT = 3.0  # a new link's weight is uniform within this
 BASE_FITNESS = 0.1  # what the paper's experiment adds to every score

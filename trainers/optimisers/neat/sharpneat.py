@@ -11,9 +11,9 @@ from neat.config import ConfigParameter, DefaultClassConfig
 from neat.graphs import creates_cycle
 
 from jitcore.arrays import Array
-from trainers.breeding.gene_table import GeneTable
-from trainers.breeding.genome import Genome
-from trainers.breeding.standard import Population, Reproduction, SpeciesSet
+from trainers.optimisers.neat.gene_table import GeneTable
+from trainers.optimisers.neat.genome import Genome
+from trainers.optimisers.neat.standard import Population, Reproduction, SpeciesSet
 
 UNMATCHED_DISTANCE = 10.0
 K_MEANS_ROUNDS = 5

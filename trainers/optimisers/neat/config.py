@@ -9,11 +9,11 @@ from typing import Any
 import neat
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
-from trainers.breeding.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
-from trainers.breeding.genome import Genome
-from trainers.breeding.sections import Sections
-from trainers.breeding.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
-from trainers.breeding.standard import Reproduction, SpeciesSet, Stagnation
+from trainers.optimisers.neat.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
+from trainers.optimisers.neat.genome import Genome
+from trainers.optimisers.neat.sections import Sections
+from trainers.optimisers.neat.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
+from trainers.optimisers.neat.standard import Reproduction, SpeciesSet, Stagnation
 from trainers.reading import suggestion
 
 SCHEMES = {

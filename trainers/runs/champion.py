@@ -11,10 +11,10 @@ import numpy as np
 from gymnasium import spaces
 
 from hyperneat import Network, Substrate
-from trainers.controllers import Encoding, NetworkActor
 from trainers.reading import plain, read_text, typed
-from trainers.run_folder import BEST, CHAMPION, SETTINGS
-from trainers.team import Team
+from trainers.rollouts.policies import Encoding, NetworkActor
+from trainers.rollouts.team import Team
+from trainers.runs.folder import BEST, CHAMPION, SETTINGS
 
 MAX_CHAMPION_BYTES = 200_000_000
 Extent = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]

@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from trainers.run_folder import is_unused, locked
+from trainers.runs.folder import is_unused, locked
 from trainers.study.design import read_study
 from trainers.study.jobs import plan
 from trainers.study.report import write_report

@@ -8,9 +8,9 @@ import numpy as np
 
 from hyperneat import Network
 from jitcore.arrays import Array
-from trainers.arena import Arena
-from trainers.controllers import Encoding
-from trainers.seeds import Stream, draw_seeds
+from trainers.rollouts.evaluator import Arena
+from trainers.rollouts.policies import Encoding
+from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.settings import Settings
 
 HEAT_SHARE = 0.2  # of the validation episodes, which every candidate plays

@@ -11,8 +11,15 @@ import gymnasium as gym
 import pettingzoo
 from pettingzoo.utils.conversions import aec_to_parallel
 
-from trainers.batches import Batch, GymPlayer, LockstepBatch, NativeBatch, Player, ZooPlayer
 from trainers.reading import import_callable, suggestion
+from trainers.rollouts.adapters import (
+    Batch,
+    GymPlayer,
+    LockstepBatch,
+    NativeBatch,
+    Player,
+    ZooPlayer,
+)
 
 Environment = str | Callable[..., Any]
 ENTRY_POINTS = "roads_and_rivers.environments"

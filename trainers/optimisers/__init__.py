@@ -1,0 +1,1 @@
+"""What proposes networks, and what it is paid for them."""

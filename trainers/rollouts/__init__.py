@@ -1,0 +1,1 @@
+"""Play episodes of any environment, through the standard APIs alone."""
