@@ -119,7 +119,7 @@ import numpy as np
 from hyperneat import PaintedBatch
 from trainers.scoring import find_policy
 river = find_policy("river")
-painted = PaintedBatch([river.network], river.facts.substrate, (20, 20), (20, 20))
+painted = PaintedBatch([river.network], river.metadata.substrate, (20, 20), (20, 20))
 print(painted.weights().tobytes().hex())
 """
     shared = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": tmp_path}

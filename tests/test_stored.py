@@ -42,11 +42,11 @@ def test_a_stored_run_carries_on_as_it_would_have(stored, run):
 
 def test_a_stored_hybrid_run_opens_and_carries_on(stored):
     before = Path("run-1", "history.csv").read_bytes()
-    assert load_champion("run-1").facts.generation == 1
+    assert load_champion("run-1").metadata.generation == 1
     assert load_champion("run-1", 0).network.inputs == 8
     settings = {"preset": "thesis", "search": "hybrid", "env_args": {"seconds": 1}}
     train(
         "CollectiveDrive-Track1", out="run-1", resume=True, population=4, generations=3, **settings
     )
     assert Path("run-1", "history.csv").read_bytes().startswith(before)
-    assert load_champion("run-1").facts.generation == 2
+    assert load_champion("run-1").metadata.generation == 2

@@ -13,7 +13,7 @@ from scipy import stats
 
 from trainers.study.design import STUDIES, Claim, read_study
 from trainers.study.jobs import plan
-from trainers.study.running import conduct
+from trainers.study.running import run_study
 from trainers.study.statistics import holm, judge, two_sample
 
 NASTY = "=1+1 <script>alert(1)</script> $\\\\oops$ ../é"
@@ -77,9 +77,9 @@ def rows(path):
 
 def test_a_study_reports_resumes_and_never_mixes(study, tmp_path):
     out = tmp_path / "out"
-    conduct(str(study), out, runs=2)
+    run_study(str(study), out, runs=2)
     first = {path: path.stat().st_mtime_ns for path in out.glob("runs/*/result.json")}
-    results = conduct(str(study), out)
+    results = run_study(str(study), out)
     assert len(first) == 4
     assert all(path.stat().st_mtime_ns == then for path, then in first.items())
     assert len(results.values(results.study.claim[0], "novelty")) == 3  # runs, not trials
@@ -94,7 +94,7 @@ def test_a_study_reports_resumes_and_never_mixes(study, tmp_path):
 
     (tmp_path / "road.toml").write_text("[[route]]\npoints = [[0, 0], [400, 0]]")
     with pytest.raises(ValueError, match="from other settings"):
-        conduct(str(study), out)
+        run_study(str(study), out)
 
 
 def toy_study(path, **arguments):
@@ -112,7 +112,9 @@ def test_a_dead_workers_run_is_tried_again_and_leaves_no_scratch_files(tmp_path,
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setattr(tempfile, "tempdir", None)
-    results = conduct(toy_study(tmp_path / "s.toml", dies_once=tmp_path / "died"), tmp_path / "out")
+    results = run_study(
+        toy_study(tmp_path / "s.toml", dies_once=tmp_path / "died"), tmp_path / "out"
+    )
     assert (tmp_path / "died").exists()
     assert [row["status"] for row in rows(tmp_path / "out" / "runs.csv")] == ["finished"] * 4
     assert not results.failures
@@ -122,16 +124,16 @@ def test_a_dead_workers_run_is_tried_again_and_leaves_no_scratch_files(tmp_path,
 def test_a_failed_run_shows_in_the_report_and_is_tried_next_time(tmp_path):
     (tmp_path / "fault").mkdir()
     name, out = toy_study(tmp_path / "s.toml", fails_if=tmp_path / "fault"), tmp_path / "out"
-    assert len(conduct(name, out).failures) == 2
+    assert len(run_study(name, out).failures) == 2
     assert "frail, run 1: RuntimeError: &lt;b&gt;broken" in (out / "report.html").read_text()
     (tmp_path / "fault").rmdir()
-    assert not conduct(name, out).failures
+    assert not run_study(name, out).failures
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_path):
     from distributed import LocalCluster
 
-    conduct(str(study), tmp_path / "local", generations=20)
+    run_study(str(study), tmp_path / "local", generations=20)
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with LocalCluster(
         n_workers=2, threads_per_worker=1, local_directory=tmp_path, **options
@@ -151,7 +153,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_p
 
         killer = threading.Thread(target=kill_a_busy_worker)
         killer.start()
-        conduct(str(study), tmp_path / "dask", generations=20, scheduler=cluster.scheduler_address)
+        run_study(
+            str(study), tmp_path / "dask", generations=20, scheduler=cluster.scheduler_address
+        )
         killer.join()
     assert killed
     for name in ("runs", "history", "evaluations", "claims"):
@@ -172,7 +176,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_p
 def test_mistakes_show_before_any_run(study, tmp_path, old, new, message):
     study.write_text(STUDY.replace(old, new), encoding="utf-8")
     with pytest.raises(ValueError, match=message):
-        conduct(str(study), tmp_path / "out")
+        run_study(str(study), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

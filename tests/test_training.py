@@ -138,7 +138,7 @@ def test_the_run_folder(finished):
     np.testing.assert_allclose(history["best_return"], returns.max(axis=1), atol=1e-6)
     np.testing.assert_allclose(history["mean_return"], returns.mean(axis=1), atol=1e-6)
     assert (history["agent_steps"] < 20 * 450).all()
-    assert load_champion(folder, 3).facts.fitness == history["best_return"][3]
+    assert load_champion(folder, 3).metadata.fitness == history["best_return"][3]
     assert validate_json(json.loads((folder / "champion.json").read_text()))
     settings = tomllib.loads((folder / "settings.toml").read_text())
     assert (settings["format_version"], settings["seed"], settings["rho"]) == (1, 0, 0.5)
@@ -237,8 +237,8 @@ def test_every_kind_of_action(actions, best, tmp_path):
 
 def test_fatal_events_forfeit_later_episodes():
     settings = SMALL | {"episodes": 3, "champion": "last", "workers": 1}
-    assert train(toys.Counting, **settings).facts.fitness == 3
-    assert train(toys.Counting, fatal_events=True, **settings).facts.fitness == 1
+    assert train(toys.Counting, **settings).metadata.fitness == 3
+    assert train(toys.Counting, fatal_events=True, **settings).metadata.fitness == 1
 
 
 def test_pettingzoo_and_gymnasium_views_train_alike(tmp_path):
@@ -271,12 +271,12 @@ def test_it_solves_cartpole_and_stops_at_the_target(tmp_path):
     reporters = [statistics, neat.StdOutReporter(True)]
     champion = train("CartPole-v1", target=495, out=tmp_path, reporters=reporters)
     assert score(champion).mean_return >= 475
-    assert len(statistics.most_fit_genomes) == champion.facts.generation + 1 < 50
+    assert len(statistics.most_fit_genomes) == champion.metadata.generation + 1 < 50
 
 
 def test_an_evolved_decision_network_serves_the_landscape_task():
     champion = train("RiverCrossing-Decision")
-    assert (champion.facts.fitness, champion.network.connections) == (4, 6 * 4 + 4 * 5)
+    assert (champion.metadata.fitness, champion.network.connections) == (4, 6 * 4 + 4 * 5)
     arguments = {"decision": riverworld.decision_table(champion), "width": 3}
     assert score(riverworld.shunt, LANDSCAPE, env_args=arguments, episodes=500).mean_return >= 0.98
 

@@ -20,11 +20,11 @@ from trainers.optimisers.neat.config import build_config
 from trainers.optimisers.novelty import Search
 from trainers.reading import plain
 from trainers.rollouts import behaviours
-from trainers.rollouts.env_spec import Environment, Source, name_of
-from trainers.rollouts.evaluator import Arena, Scores
+from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
+from trainers.rollouts.evaluator import Evaluator, Scores
 from trainers.rollouts.policies import Encoding
 from trainers.rollouts.seeds import MAX_EPISODES, Stream, draw_seeds
-from trainers.runs.champion import Champion, Facts, StoredActions
+from trainers.runs.champion import Champion, ChampionMetadata, StoredActions
 from trainers.runs.folder import (
     ARCHIVE,
     BEST,
@@ -35,7 +35,7 @@ from trainers.runs.folder import (
     RunFolder,
     replace_file,
 )
-from trainers.runs.selection import Jury, Shortlist
+from trainers.runs.selection import ChampionSelector, Shortlist
 from trainers.settings import Settings
 
 CHECKPOINT_SECONDS = 2.0  # between checkpoints, at least
@@ -75,10 +75,10 @@ def evolve(
     on_generation: Callable[[Row], None] = lambda row: None,
 ) -> Champion:
     """Run, or carry on with, an evolution in the folder `out`."""
-    sources = [Source(env, args) for args in settings.each_variant()]
+    specs = [EnvSpec(env, args) for args in settings.each_variant()]
     # BLAS's own threads would only spin beside ours.
-    with Arena(sources, workers) as arena, threadpool_limits(1, "blas"), _rare_collection():
-        run = _Run(name_of(env), settings, arena, behaviour)
+    with Evaluator(specs, workers) as evaluator, threadpool_limits(1, "blas"), _rare_collection():
+        run = _Run(name_of(env), settings, evaluator, behaviour)
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
             due = time.monotonic() + CHECKPOINT_SECONDS
@@ -89,7 +89,7 @@ def evolve(
                     cost = time.monotonic() - began
                     due = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
             run.save()
-            champion = run.crown()
+            champion = run.select_champion()
             replace_file(out / CHAMPION, champion.to_bytes())
     return champion
 
@@ -107,32 +107,38 @@ def _rare_collection() -> Iterator[None]:
 
 class _Run:
     def __init__(
-        self, env: str, settings: Settings, arena: Arena, behaviour: behaviours.Behaviour | None
+        self,
+        env: str,
+        settings: Settings,
+        evaluator: Evaluator,
+        behaviour: behaviours.Behaviour | None,
     ) -> None:
         """Check all that can be checked before a folder is made."""
-        self.env, self.settings, self.arena = env, settings, arena
+        self.env, self.settings, self.evaluator = env, settings, evaluator
         self.encoding = Encoding(settings.substrate, settings.bias_input)
-        if (episodes := settings.population * settings.episodes * len(arena.teams)) > MAX_EPISODES:
+        if (
+            episodes := settings.population * settings.episodes * len(evaluator.teams)
+        ) > MAX_EPISODES:
             raise ValueError(
                 f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
             )
-        self.jury = Jury(settings, arena, self.encoding)
-        pins = {self.encoding.pins(team) for team in arena.teams}
-        if len(pins) > 1:
-            raise ValueError(f"variants: they need networks of different sizes, {sorted(pins)}")
+        self.selector = ChampionSelector(settings, evaluator, self.encoding)
+        io_sizes = {self.encoding.io_sizes(team) for team in evaluator.teams}
+        if len(io_sizes) > 1:
+            raise ValueError(f"variants: they need networks of different sizes, {sorted(io_sizes)}")
         self.config = build_config(
-            settings.breeding, settings.neat, settings.population, *pins.pop()
+            settings.breeding, settings.neat, settings.population, *io_sizes.pop()
         )
         rules = self.config.genome_config
         if settings.substrate and (not rules.feed_forward or rules.aggregation_options != ["sum"]):
             raise ValueError("a CPPN needs feed_forward = True and aggregation_options = sum")
-        chosen = behaviour or behaviours.choose(settings.behaviour, arena.first_info)
+        chosen = behaviour or behaviours.choose(settings.behaviour, evaluator.first_info)
         self.behaviour = None if settings.search == "objective" else chosen
-        if settings.fatal_events and "died" not in arena.first_info:
+        if settings.fatal_events and "died" not in evaluator.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {env} does not give')
 
     def identity(self) -> dict[str, Any]:
-        facts = {"env": self.env, "rules_version": self.arena.metadata.get("rules_version")}
+        facts = {"env": self.env, "rules_version": self.evaluator.metadata.get("rules_version")}
         files = {}  # such as a track, which must not change between a stop and a resume
         for args in self.settings.each_variant():
             for key, value in args.items():
@@ -168,7 +174,7 @@ class _Run:
         fitness, archived = self.search.fitness(returns, scores.behaviours)
         breeder.tell(fitness.tolist(), generation)
         sizes = {key: len(each.members) for key, each in breeder.species.species.items()}
-        best = self.jury.note(self.progress.shortlist, networks, returns, generation)
+        best = self.selector.note(self.progress.shortlist, networks, returns, generation)
         if self.progress.shortlist.winner:
             breeder.reporters.found_solution(self.config, generation, genomes[returns.argmax()])
         breeder.breed(generation)
@@ -194,12 +200,12 @@ class _Run:
 
     def _evaluate(self, networks: list[Network], generation: int) -> tuple[Array, Scores]:
         settings = self.settings
-        shape = len(networks), len(self.arena.teams), settings.episodes
+        shape = len(networks), len(self.evaluator.teams), settings.episodes
         drawn = shape if settings.episode_seeds == "own" else shape[1:]
         seeds = np.broadcast_to(
             draw_seeds(Stream.TRAINING, settings.seed, generation, drawn), shape
         )
-        scores = self.arena.score(self.encoding, networks, seeds, self.behaviour)
+        scores = self.evaluator.score(self.encoding, networks, seeds, self.behaviour)
         returns = scores.returns
         if settings.fatal_events:
             deaths = scores.last_info["died"]
@@ -211,10 +217,10 @@ class _Run:
         self.progress.breeder = self.breeder.state()
         self.folder.write_checkpoint(self.progress)
 
-    def crown(self) -> Champion:
-        team, metadata = self.arena.teams[0], self.arena.metadata
-        chosen = self.jury.champion(self.progress.shortlist)
-        facts = Facts(
+    def select_champion(self) -> Champion:
+        team, metadata = self.evaluator.teams[0], self.evaluator.metadata
+        chosen = self.selector.champion(self.progress.shortlist)
+        facts = ChampionMetadata(
             env=self.env,
             rules_version=metadata.get("rules_version"),
             policy_args=plain(metadata.get("policy_args", {})),

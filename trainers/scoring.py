@@ -10,8 +10,8 @@ import numpy as np
 
 from jitcore.arrays import Array
 from trainers.reading import import_callable
-from trainers.rollouts.env_spec import Environment, Source, name_of, without_import
-from trainers.rollouts.evaluator import Arena
+from trainers.rollouts.env_spec import Environment, EnvSpec, name_of, without_import
+from trainers.rollouts.evaluator import Evaluator
 from trainers.rollouts.policies import Controller, Functions
 from trainers.rollouts.seeds import evaluation_seeds
 from trainers.runs.champion import Champion, load_champion
@@ -21,12 +21,12 @@ Policy = str | Path | Champion | Callable[[Any], Any]
 Per = Literal["agent", "team"]
 
 
-class Match(NamedTuple):
+class Evaluation(NamedTuple):
     """A policy, and the environment that it will play."""
 
-    source: Source
+    spec: EnvSpec
     controller: Controller
-    entrant: Any
+    policy: Any
     champion: Champion | None
 
 
@@ -43,25 +43,25 @@ def find_policy(policy: Policy) -> Callable[[Any], Any]:
     return load_champion(policy)
 
 
-def arrange(
+def prepare_evaluation(
     policy: Policy, env: Environment | None, env_args: Mapping[str, Any], per: Per
-) -> Match:
+) -> Evaluation:
     """A champion brings its `policy_args`, and no other argument that it was trained with."""
     found = find_policy(policy)
     if not isinstance(found, Champion):
         if env is None:
             raise ValueError("a policy that is not a champion needs --env")
-        return Match(Source(env, env_args), Functions(per), found, None)
-    env = env or without_import(found.facts.env)
-    probe = Source(env, env_args).player().env
+        return Evaluation(EnvSpec(env, env_args), Functions(per), found, None)
+    env = env or without_import(found.metadata.env)
+    probe = EnvSpec(env, env_args).adapter().env
     theirs = probe.metadata.get("policy_args", {})
     probe.close()
-    kept = {k: v for k, v in found.facts.policy_args.items() if k in theirs and v != theirs[k]}
-    source = Source(env, kept | dict(env_args))
-    player = source.player()
-    player.env.close()
-    found.check(player.team, name_of(env))
-    return Match(source, found.encoding, found.network, found)
+    kept = {k: v for k, v in found.metadata.policy_args.items() if k in theirs and v != theirs[k]}
+    spec = EnvSpec(env, kept | dict(env_args))
+    adapter = spec.adapter()
+    adapter.env.close()
+    found.check(adapter.team, name_of(env))
+    return Evaluation(spec, found.encoding, found.network, found)
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,8 @@ def score(
     Episodes run side by side, so it must keep no memory between calls.
     """
     seeds = evaluation_seeds(seed, episodes)
-    match = arrange(policy, env, env_args or {}, per)
-    with Arena([match.source], workers if match.champion else 1) as arena:
-        scores = arena.score(match.controller, [match.entrant], seeds[None, None])
+    evaluation = prepare_evaluation(policy, env, env_args or {}, per)
+    with Evaluator([evaluation.spec], workers if evaluation.champion else 1) as evaluator:
+        scores = evaluator.score(evaluation.controller, [evaluation.policy], seeds[None, None])
     last_info = {key: values.ravel() for key, values in scores.last_info.items()}
-    return Result(name_of(match.source.env), scores.returns.ravel(), last_info)
+    return Result(name_of(evaluation.spec.env), scores.returns.ravel(), last_info)

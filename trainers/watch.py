@@ -32,16 +32,18 @@ def watch(
         per: Whether module:callable takes one agent's observation or the whole team's.
     """
     from trainers.rollouts.seeds import evaluation_seeds
-    from trainers.scoring import arrange
-    from trainers.viz.episodes import Film, save_video, show_in_window
+    from trainers.scoring import prepare_evaluation
+    from trainers.viz.episodes import EpisodeRenderer, save_video, show_in_window
 
-    film = Film(arrange(policy, env, parse_pairs(env_arg), per), evaluation_seeds(seed, episodes))
+    renderer = EpisodeRenderer(
+        prepare_evaluation(policy, env, parse_pairs(env_arg), per), evaluation_seeds(seed, episodes)
+    )
     if video is None:
-        show_in_window(film)
+        show_in_window(renderer)
     else:
-        save_video(film, video)
+        save_video(renderer, video)
         print(f"Saved {video}")
-    for total in film.returns:
+    for total in renderer.returns:
         print(f"Return {total:.3f}")
 
 

@@ -59,7 +59,7 @@ def _train(trainer: Trainer) -> None:
         options: dict[str, Any] = {"resume": command.resume, "workers": command.workers}
         champion = evolve(command.env, settings, out, on_generation=show, **options)
     plot_run(out, champion)
-    facts = champion.facts
+    facts = champion.metadata
     validated = facts.validation_return is not None
     print(
         f"Champion: generation {facts.generation}, {champion.network.connections} connections,"

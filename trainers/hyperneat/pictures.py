@@ -31,20 +31,22 @@ def pictures(
         out: The folder for the pictures; by default the run's, or else the current one.
     """
     from trainers.runs.folder import replace_file
-    from trainers.scoring import arrange
+    from trainers.scoring import prepare_evaluation
     from trainers.viz.plots import network_png, png
     from trainers.viz.substrate import landscapes, weight_pattern
 
-    match = arrange(policy, env, parse_pairs(env_arg), "agent")
-    if match.champion is None or match.champion.facts.substrate is None:
+    evaluation = prepare_evaluation(policy, env, parse_pairs(env_arg), "agent")
+    if evaluation.champion is None or evaluation.champion.metadata.substrate is None:
         raise ValueError(f"{policy} is not a HyperNEAT champion")
-    matches: dict[str, Any] = {"evolved": match}
+    evaluations: dict[str, Any] = {"evolved": evaluation}
     if beside:
-        matches[beside] = arrange(beside, match.source.env, match.source.args, "agent")
+        evaluations[beside] = prepare_evaluation(
+            beside, evaluation.spec.env, evaluation.spec.args, "agent"
+        )
     files = {
-        "cppn.png": network_png(match.champion),
-        "weights.png": png(weight_pattern(match, cell)),
-        "landscapes.png": png(landscapes(matches, seed)),
+        "cppn.png": network_png(evaluation.champion),
+        "weights.png": png(weight_pattern(evaluation, cell)),
+        "landscapes.png": png(landscapes(evaluations, seed)),
     }
     folder = out or Path(policy if Path(policy).is_dir() else ".")
     folder.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ class NativeBatch:
         self._env.close()
 
 
-class Player(Protocol):
+class EnvAdapter(Protocol):
     """One environment, with (agents, values) observations and an agent axis in its info."""
 
     env: Any
@@ -69,7 +69,7 @@ class Player(Protocol):
     def step(self, actions: Array) -> tuple[Array, float, bool, Info]: ...
 
 
-class GymPlayer:
+class GymnasiumAdapter:
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self.env: Any = env
         self.team = team_of(env.metadata, env.observation_space, env.action_space)
@@ -90,7 +90,7 @@ class GymPlayer:
         return _flatten(self._spaces[0], observation).reshape(self.team.agents, -1)
 
 
-class ZooPlayer:
+class PettingZooAdapter:
     """A PettingZoo `ParallelEnv`. The reward is the mean over all its possible agents."""
 
     def __init__(self, env: Any) -> None:
@@ -151,11 +151,11 @@ class LockstepBatch:
 
     keeps_last_info = True
 
-    def __init__(self, players: Sequence[Player]) -> None:
-        self._players, self.team = players, players[0].team
+    def __init__(self, adapters: Sequence[EnvAdapter]) -> None:
+        self._adapters, self.team = adapters, adapters[0].team
 
     def reset(self, seeds: Array) -> tuple[Array, Info]:
-        starts = [p.reset(seed) for p, seed in zip(self._players, seeds.tolist(), strict=True)]
+        starts = [p.reset(seed) for p, seed in zip(self._adapters, seeds.tolist(), strict=True)]
         self._seen = np.stack([seen for seen, _ in starts])
         self._done = np.zeros(len(starts), bool)
         self._info = {  # the numbers that every world reports from the start
@@ -172,10 +172,10 @@ class LockstepBatch:
         return self._report()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        actions = actions.reshape(len(self._players), self.team.agents, -1)
-        rewards = np.zeros(len(self._players))
+        actions = actions.reshape(len(self._adapters), self.team.agents, -1)
+        rewards = np.zeros(len(self._adapters))
         for i in (~self._done).nonzero()[0].tolist():
-            self._seen[i], rewards[i], self._done[i], info = self._players[i].step(actions[i])
+            self._seen[i], rewards[i], self._done[i], info = self._adapters[i].step(actions[i])
             for key, values in self._info.items():
                 if key in info and np.shape(info[key]) == values.shape[1:]:
                     values[i] = info[key]
@@ -187,5 +187,5 @@ class LockstepBatch:
         return seen, {key: values.copy() for key, values in self._info.items()}
 
     def close(self) -> None:
-        for player in self._players:
-            player.env.close()
+        for adapter in self._adapters:
+            adapter.env.close()

@@ -14,11 +14,11 @@ from pettingzoo.utils.conversions import aec_to_parallel
 from trainers.reading import import_callable, suggestion
 from trainers.rollouts.adapters import (
     Batch,
-    GymPlayer,
+    EnvAdapter,
+    GymnasiumAdapter,
     LockstepBatch,
     NativeBatch,
-    Player,
-    ZooPlayer,
+    PettingZooAdapter,
 )
 
 Environment = str | Callable[..., Any]
@@ -33,13 +33,13 @@ def name_of(env: Environment) -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class EnvSpec:
     """An environment with its arguments. It can be sent to a worker process."""
 
     env: Environment
     args: Mapping[str, Any]
 
-    def player(self, **extra: Any) -> Player:
+    def adapter(self, **extra: Any) -> EnvAdapter:
         """Make one environment."""
         kind, found = _look_up(self.env)
         makers: dict[str, Callable[..., Any]] = {
@@ -55,9 +55,9 @@ class Source:
         if isinstance(made, pettingzoo.AECEnv) and made.metadata.get("is_parallelizable"):
             made = aec_to_parallel(made)
         if isinstance(made, pettingzoo.ParallelEnv):
-            return ZooPlayer(made)
+            return PettingZooAdapter(made)
         if isinstance(made, gym.Env):
-            return GymPlayer(made)
+            return GymnasiumAdapter(made)
         raise ValueError(
             f"{name_of(self.env)} gave a {type(made).__name__},"
             " not a Gymnasium Env or a PettingZoo ParallelEnv"
@@ -80,7 +80,7 @@ class Source:
         return NativeBatch(gym.make_vec(found, worlds, **mode, **self.args), freezes)
 
     def batch(self, worlds: int) -> Batch:
-        return self.native_batch(worlds) or LockstepBatch([self.player() for _ in range(worlds)])
+        return self.native_batch(worlds) or LockstepBatch([self.adapter() for _ in range(worlds)])
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Score many entrants on many episodes, in chunks, on every core."""
+"""Score many policies on many episodes, in chunks, on every core."""
 
 import math
 import threading
@@ -14,7 +14,7 @@ import numpy as np
 from jitcore.arrays import Array
 from trainers.rollouts.adapters import Batch
 from trainers.rollouts.behaviours import Behaviour, Recorder, same_length
-from trainers.rollouts.env_spec import Source
+from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.episodes import Played, play
 from trainers.rollouts.policies import Controller
 from trainers.rollouts.processes import process_pool
@@ -28,36 +28,36 @@ ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
 class Job(NamedTuple):
     variant: int
     controller: Controller
-    entrants: Sequence[Any]
-    seeds: Array  # (entrants, episodes)
+    policies: Sequence[Any]
+    seeds: Array  # (policies, episodes)
     behaviour: str | Behaviour | None
     horizon: int | None
 
 
 class Scores(NamedTuple):
-    returns: Array  # (entrants, variants, episodes)
+    returns: Array  # (policies, variants, episodes)
     agent_steps: int
     last_info: dict[str, Array]  # each shaped like `returns`
-    behaviours: Array | None  # (entrants, values), from the first episode of each variant
+    behaviours: Array | None  # (policies, values), from the first episode of each variant
 
 
-class Stable:
+class EnvPool:
     """Keeps batches between jobs, and lends each to one job at a time."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources, self._lock = sources, threading.Lock()
+    def __init__(self, specs: Sequence[EnvSpec]) -> None:
+        self._specs, self._lock = specs, threading.Lock()
         self._idle: dict[tuple[int, int], list[Batch]] = defaultdict(list)
 
     def run(self, job: Job) -> tuple[Played, Array | None]:
         worlds, episodes = job.seeds.size, job.seeds.shape[1]
         with self._lock:
             idle = self._idle[job.variant, worlds]
-            batch = idle.pop() if idle else self._sources[job.variant].batch(worlds)
+            batch = idle.pop() if idle else self._specs[job.variant].batch(worlds)
         recorder = None
         if job.behaviour is not None:
             agents, frozen = batch.team.agents, batch.keeps_last_info
             recorder = Recorder(job.behaviour, job.horizon or USUAL_HORIZON, worlds, agents, frozen)
-        actor = job.controller.actor(job.entrants, batch.team, episodes)
+        actor = job.controller.actor(job.policies, batch.team, episodes)
         played = play(batch, actor, job.seeds.ravel(), job.horizon, recorder)
         idle.append(batch)
         return played, recorder.vectors(episodes) if recorder else None
@@ -68,35 +68,35 @@ class Stable:
                 batches.pop().close()
 
 
-_stable_of_process: list[Stable] = []
+_pool_of_process: list[EnvPool] = []
 
 
-def _start_worker(sources: Sequence[Source]) -> None:
-    _stable_of_process.append(Stable(sources))
+def _start_worker(specs: Sequence[EnvSpec]) -> None:
+    _pool_of_process.append(EnvPool(specs))
 
 
 def _run_in_worker(job: Job) -> tuple[Played, Array | None]:
-    return _stable_of_process[0].run(job)
+    return _pool_of_process[0].run(job)
 
 
-class Arena:
+class Evaluator:
     """Native batches run in threads, since their kernels drop the GIL; others in processes."""
 
-    def __init__(self, sources: Sequence[Source], workers: int | None = None) -> None:
+    def __init__(self, specs: Sequence[EnvSpec], workers: int | None = None) -> None:
         workers = loky.cpu_count() if workers is None else workers
         if workers < 1:
             raise ValueError(f"workers: expected at least 1, got {workers}")
-        self._sources, self._workers = sources, workers
-        self._stable = Stable(sources)
+        self._specs, self._workers = specs, workers
+        self._envs = EnvPool(specs)
         self._pool: Any = None
-        players = [source.player() for source in sources]
-        self.teams = [player.team for player in players]
-        self._horizons = [player.horizon for player in players]
-        self.metadata: dict[str, Any] = dict(players[0].env.metadata)
-        self.first_info = players[0].reset(0)[1]
-        for player in players:
-            player.env.close()
-        native = sources[0].native_batch(1)
+        adapters = [spec.adapter() for spec in specs]
+        self.teams = [adapter.team for adapter in adapters]
+        self._horizons = [adapter.horizon for adapter in adapters]
+        self.metadata: dict[str, Any] = dict(adapters[0].env.metadata)
+        self.first_info = adapters[0].reset(0)[1]
+        for adapter in adapters:
+            adapter.env.close()
+        native = specs[0].native_batch(1)
         self._native, self._seeds_each_world = bool(native), not native or native.keeps_last_info
         if native:
             native.close()
@@ -104,19 +104,19 @@ class Arena:
     def score(
         self,
         controller: Controller,
-        entrants: Sequence[Any],
+        policies: Sequence[Any],
         seeds: Array,
         behaviour: str | Behaviour | None = None,
     ) -> Scores:
-        """Play `seeds[entrant, variant, episode]`. The result does not depend on the workers."""
+        """Play `seeds[policy, variant, episode]`. The result does not depend on the workers."""
         places = [
             (rows, variant, columns)
-            for variant in range(len(self._sources))
+            for variant in range(len(self._specs))
             for rows, columns in self._chunks(controller, variant, seeds.shape[0], seeds.shape[2])
         ]
         jobs = [
             Job(
-                variant, controller, entrants[rows], seeds[rows, variant, columns],
+                variant, controller, policies[rows], seeds[rows, variant, columns],
                 behaviour if columns.start == 0 else None, self._horizons[variant],
             )
             for rows, variant, columns in places
@@ -135,27 +135,27 @@ class Arena:
         return Scores(returns, agent_steps, dict(last_info), joined)
 
     def _chunks(
-        self, controller: Controller, variant: int, entrants: int, episodes: int
+        self, controller: Controller, variant: int, policies: int, episodes: int
     ) -> list[tuple[slice, slice]]:
         limit = NATIVE_WORLDS if self._native else ORDINARY_WORLDS
         if self._native and self._seeds_each_world:  # only then may the split follow the workers
-            threads = math.ceil(self._workers / len(self._sources))
-            limit = min(limit, max(math.ceil(entrants * episodes / threads), LEAST_WORLDS_A_THREAD))
+            threads = math.ceil(self._workers / len(self._specs))
+            limit = min(limit, max(math.ceil(policies * episodes / threads), LEAST_WORLDS_A_THREAD))
         most = min(math.ceil(limit / episodes), controller.most_at_once(self.teams[variant]))
-        return [(a, b) for a in _split(entrants, most) for b in _split(episodes, limit)]
+        return [(a, b) for a in _split(policies, most) for b in _split(episodes, limit)]
 
     def _run(self, jobs: list[Job]) -> list[tuple[Played, Array | None]]:
         if self._workers == 1 or len(jobs) == 1:
-            return [self._stable.run(job) for job in jobs]
+            return [self._envs.run(job) for job in jobs]
         pool = self._pool = self._pool or self._start_pool()
         # Not `map`: on Ctrl-C it cancels futures, which loky's shutdown then trips over.
-        run = self._stable.run if self._native else _run_in_worker
+        run = self._envs.run if self._native else _run_in_worker
         return [future.result() for future in [pool.submit(run, job) for job in jobs]]
 
     def _start_pool(self) -> Any:
         if self._native:
             return ThreadPoolExecutor(self._workers)
-        return process_pool(self._workers, partial(_start_worker, self._sources))
+        return process_pool(self._workers, partial(_start_worker, self._specs))
 
     def __enter__(self) -> Self:
         return self
@@ -165,7 +165,7 @@ class Arena:
             self._pool.shutdown(cancel_futures=True)
         elif self._pool:
             self._pool.shutdown(kill_workers=True)
-        self._stable.close()
+        self._envs.close()
 
 
 def _split(count: int, most: int) -> list[slice]:

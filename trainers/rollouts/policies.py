@@ -18,11 +18,11 @@ CACHE_BYTES = 12_000_000  # of substrate weights at a time, to stay within a las
 
 
 class Controller(Protocol):
-    def actor(self, entrants: Sequence[Any], team: Team, episodes: int) -> Actor:
-        """Each entrant drives `episodes` worlds in a row."""
+    def actor(self, policies: Sequence[Any], team: Team, episodes: int) -> Actor:
+        """Each policy drives `episodes` worlds in a row."""
 
     def most_at_once(self, team: Team) -> int:
-        """How many entrants should share a batch, at most."""
+        """How many policies should share a batch, at most."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Encoding:
     substrate: Substrate | None = None
     bias_input: bool = False
 
-    def pins(self, team: Team) -> tuple[int, int]:
+    def io_sizes(self, team: Team) -> tuple[int, int]:
         """The inputs and outputs that a genome needs."""
         if self.substrate is None:
             return math.prod(team.input_shape) + self.bias_input, math.prod(team.output_shape)
@@ -41,8 +41,8 @@ class Encoding:
             raise ValueError(f"raw_actions needs a Box of actions, not {team.action_space}")
         return self.substrate.cppn_inputs, self.substrate.cppn_outputs
 
-    def actor(self, entrants: Sequence[Network], team: Team, episodes: int) -> "NetworkActor":
-        return NetworkActor(self, entrants, team, episodes * team.agents)
+    def actor(self, policies: Sequence[Network], team: Team, episodes: int) -> "NetworkActor":
+        return NetworkActor(self, policies, team, episodes * team.agents)
 
     def most_at_once(self, team: Team) -> int:
         if self.substrate is None:
@@ -78,9 +78,9 @@ class Functions:
 
     per: Literal["agent", "team"] = "agent"
 
-    def actor(self, entrants: Sequence[Callable[[Any], Any]], team: Team, episodes: int) -> Actor:
+    def actor(self, policies: Sequence[Callable[[Any], Any]], team: Team, episodes: int) -> Actor:
         group = team.agents if self.per == "team" else 1
-        calls = len(entrants) * episodes * team.agents // group
+        calls = len(policies) * episodes * team.agents // group
         size, space = group * math.prod(team.action_space.shape or ()), team.observation_space
         actions = np.zeros((calls, size), team.action_space.dtype)
 
@@ -88,7 +88,7 @@ class Functions:
             seen = observations.reshape(calls, -1)
             for call in np.flatnonzero(acting.reshape(calls, -1).any(axis=1)).tolist():
                 observation = seen[call] if group > 1 else spaces.unflatten(space, seen[call])
-                action = np.asarray(entrants[call * len(entrants) // calls](observation))
+                action = np.asarray(policies[call * len(policies) // calls](observation))
                 if action.size != size or action.dtype.kind not in "biuf":
                     hint = "; a policy for the whole team needs --per team" * (group < team.agents)
                     raise ValueError(

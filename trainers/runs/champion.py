@@ -67,7 +67,7 @@ KINDS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Facts:
+class ChampionMetadata:
     """Our additions under `metadata` in `champion.json`."""
 
     champion_format_version: Literal[1] = 1
@@ -91,8 +91,8 @@ class Champion:
     Dict or Discrete observation goes through `gymnasium.spaces.flatten` first.
     """
 
-    def __init__(self, network: Network, facts: Facts) -> None:
-        self.network, self.facts = network, facts
+    def __init__(self, network: Network, facts: ChampionMetadata) -> None:
+        self.network, self.metadata = network, facts
         self.encoding = Encoding(facts.substrate, facts.bias_input)
         sight = spaces.Box(-np.inf, np.inf, facts.input_shape)
         self._team = Team(1, sight, facts.actions.space())
@@ -101,7 +101,7 @@ class Champion:
 
     def check(self, team: Team, env: str) -> None:
         """Refuse an environment whose agents this network does not fit."""
-        needed, has = self.encoding.pins(team), (self.network.inputs, self.network.outputs)
+        needed, has = self.encoding.io_sizes(team), (self.network.inputs, self.network.outputs)
         if needed != has:
             raise ValueError(f"the champion has (inputs, outputs) {has}, but {env} needs {needed}")
 
@@ -111,8 +111,8 @@ class Champion:
         self._rows = 0
 
     def __call__(self, observation: Any) -> Any:
-        seen, shape = np.array(observation, np.float32, order="C"), self.facts.input_shape
-        size, action_shape = math.prod(shape), self.facts.actions.shape
+        seen, shape = np.array(observation, np.float32, order="C"), self.metadata.input_shape
+        size, action_shape = math.prod(shape), self.metadata.actions.shape
         if seen.shape[seen.ndim - len(shape) :] == shape:
             result = (*seen.shape[: seen.ndim - len(shape)], *action_shape)
         elif len(shape) == 1 and seen.ndim and seen.size and seen.shape[-1] % size == 0:
@@ -126,10 +126,10 @@ class Champion:
         return actions.reshape(result).copy()[()]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Champion, (self.network, self.facts)
+        return Champion, (self.network, self.metadata)
 
     def to_bytes(self) -> bytes:
-        data = self.network.to_json(plain(self.facts))
+        data = self.network.to_json(plain(self.metadata))
         return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
 
 
@@ -154,7 +154,7 @@ def load_champion(run: str | Path, generation: int | None = None) -> Champion:
                 raise ValueError(f"there is no generation {generation}")
             data = msgspec.json.decode(line, type=dict[str, Any])
             metadata |= {"validation_return": None} | data["metadata"]
-        facts = typed(metadata, Facts, "metadata")
+        facts = typed(metadata, ChampionMetadata, "metadata")
         if math.prod(facts.input_shape) + math.prod(facts.actions.shape) > 10_000_000:
             raise ValueError("its spaces are too large")
         return Champion(Network.from_json(data), facts)

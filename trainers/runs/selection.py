@@ -8,7 +8,7 @@ import numpy as np
 
 from hyperneat import Network
 from jitcore.arrays import Array
-from trainers.rollouts.evaluator import Arena
+from trainers.rollouts.evaluator import Evaluator
 from trainers.rollouts.policies import Encoding
 from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.settings import Settings
@@ -31,9 +31,9 @@ class Shortlist(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Jury:
+class ChampionSelector:
     settings: Settings
-    arena: Arena
+    evaluator: Evaluator
     encoding: Encoding
 
     def note(
@@ -70,7 +70,7 @@ class Jury:
         """Race the candidates on the same fresh episodes, in a heat and a final."""
         if self.settings.champion == "last":
             return candidates[0]
-        shape = len(self.arena.teams), self.settings.validation_episodes
+        shape = len(self.evaluator.teams), self.settings.validation_episodes
         seeds = draw_seeds(Stream.VALIDATION, self.settings.seed, occasion, shape)
         heat, final = np.split(seeds, [int(HEAT_SHARE * shape[1])], axis=1)
         totals = np.zeros(len(candidates))
@@ -78,7 +78,7 @@ class Jury:
             if episodes.size:
                 networks = [each.network for each in candidates]
                 same_for_all = np.broadcast_to(episodes, (len(networks), *episodes.shape))
-                totals += self.arena.score(self.encoding, networks, same_for_all).returns.sum(
+                totals += self.evaluator.score(self.encoding, networks, same_for_all).returns.sum(
                     (1, 2)
                 )
                 through = np.argsort(-totals, kind="stable")[:places]

@@ -26,9 +26,9 @@ def study(
         scheduler: The address of a Dask scheduler to run on, instead of this machine.
         workers: Local cores to use; all by default.
     """
-    from trainers.study.running import conduct
+    from trainers.study.running import run_study
 
-    failures = conduct(name, out, runs, generations, scheduler, workers).failures
+    failures = run_study(name, out, runs, generations, scheduler, workers).failures
     if failures:
         raise ValueError(
             f"{len(failures)} of the runs failed, the first with {failures[0][1]}."

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure as Canvas
 from jitcore.arrays import Array
 from trainers.runs.champion import load_champion
 from trainers.runs.folder import RETURNS
-from trainers.scoring import arrange, mean_interval
+from trainers.scoring import mean_interval, prepare_evaluation
 from trainers.study.design import RUN_MEASURES, Figure
 from trainers.study.results import Results, Run
 from trainers.viz.plots import network_png, png
@@ -161,5 +161,5 @@ def _landscapes(results: Results, figure: Figure, names: Sequence[str]) -> Canva
     }
     env = runs[names[0]].job.env
     return landscapes(
-        {k: arrange(v, env, figure.where, "agent") for k, v in policies.items()}, seed=0
+        {k: prepare_evaluation(v, env, figure.where, "agent") for k, v in policies.items()}, seed=0
     )

@@ -13,7 +13,7 @@ import msgspec
 
 from trainers.loop import evolve
 from trainers.reading import plain
-from trainers.rollouts.env_spec import Source
+from trainers.rollouts.env_spec import EnvSpec
 from trainers.runs.champion import load_champion
 from trainers.runs.folder import LOCK
 from trainers.scoring import find_policy, score
@@ -103,30 +103,30 @@ def _checked_job(
     name: str, env: str, settings: Settings | None, evaluations: tuple[Evaluation, ...], home: Path
 ) -> Job:
     """Make every environment once, so that a mistake shows before hours of training."""
-    sources = [Source(env, args) for args in settings.each_variant()] if settings else []
-    sources += [source for each in evaluations for source, _ in _cells(each, env)]
-    named = {v for source in sources for v in source.args.values() if isinstance(v, str)}
+    specs = [EnvSpec(env, args) for args in settings.each_variant()] if settings else []
+    specs += [spec for each in evaluations for spec, _ in _cells(each, env)]
+    named = {v for spec in specs for v in spec.args.values() if isinstance(v, str)}
     paths = {text: home / text for text in named if len(text) < 200 and (home / text).is_file()}
     versions = set()
-    for source in sources:
-        made = Source(source.env, _with_files(source.args, paths)).player().env
+    for spec in specs:
+        made = EnvSpec(spec.env, _with_files(spec.args, paths)).adapter().env
         versions.add(str(made.metadata.get("rules_version")))
         made.close()
     files = {text: path.read_bytes() for text, path in sorted(paths.items())}
     return Job(name, 0, env, settings, evaluations, sorted(versions), files)
 
 
-def _cells(evaluation: Evaluation, own_env: str) -> Iterator[tuple[Source, Row]]:
+def _cells(evaluation: Evaluation, own_env: str) -> Iterator[tuple[EnvSpec, Row]]:
     for env, *values in product(evaluation.envs or [own_env], *evaluation.grid.values()):
         point = dict(zip(evaluation.grid, values, strict=True))
-        yield Source(env, evaluation.env_args | point), {"env": env, **point}
+        yield EnvSpec(env, evaluation.env_args | point), {"env": env, **point}
 
 
 def _with_files(args: Mapping[str, Any], paths: Mapping[str, Path]) -> dict[str, Any]:
     return {k: str(paths.get(v, v)) if isinstance(v, str) else v for k, v in args.items()}
 
 
-def do(job: Job, within: str | None = None) -> Done:
+def run_job(job: Job, within: str | None = None) -> Done:
     """Runs on a worker, on one core, in a temporary folder of its own."""
     try:
         with tempfile.TemporaryDirectory(dir=within) as scratch:
@@ -151,19 +151,19 @@ def do(job: Job, within: str | None = None) -> Done:
 def _evaluate(
     job: Job, evaluation: Evaluation, out: Path, paths: Mapping[str, Path]
 ) -> Iterator[Row]:
-    entrants: list[tuple[Any, Row]] = [(job.name, {})]
+    policies: list[tuple[Any, Row]] = [(job.name, {})]
     if job.settings:
         length, count = job.settings.generations, evaluation.snapshots
         ends = {k: -(-k * length // count) for k in range(1, count + 1)}
-        entrants = [
+        policies = [
             (load_champion(out, end - 1), {"generation": end, "snapshot": k})
             for k, end in ends.items()
         ] or [(load_champion(out), {"generation": length})]
-    for (policy, when), (source, cell) in product(entrants, _cells(evaluation, job.env)):
+    for (policy, when), (spec, cell) in product(policies, _cells(evaluation, job.env)):
         result = score(
             policy,
-            source.env,
-            env_args=_with_files(source.args, paths),
+            spec.env,
+            env_args=_with_files(spec.args, paths),
             episodes=evaluation.episodes,
             seed=evaluation.seed,
             workers=1,

@@ -16,7 +16,7 @@ from trainers.study.results import Results, store, stored_rows
 from trainers.study.workers import on_cluster, on_cores
 
 
-def conduct(
+def run_study(
     name: str,
     out: Path | None = None,
     runs: int | None = None,

@@ -9,7 +9,7 @@ from typing import Any
 import loky
 
 from trainers.rollouts.processes import process_pool
-from trainers.study.jobs import Done, Job, do
+from trainers.study.jobs import Done, Job, run_job
 
 TRIES = 3  # for a job whose worker dies
 
@@ -28,7 +28,7 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
                 pools.append(pool := process_pool(1))
             try:
                 if not stopping:
-                    return job, pool.submit(do, job, scratch.name).result()
+                    return job, pool.submit(run_job, job, scratch.name).result()
             except BrokenExecutor:
                 pool = None
             finally:
@@ -58,7 +58,7 @@ def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Done]
 
     with distributed.Client(scheduler) as client:
         waiting = {
-            client.submit(do, job, pure=False, priority=-i): job for i, job in enumerate(jobs)
+            client.submit(run_job, job, pure=False, priority=-i): job for i, job in enumerate(jobs)
         }
         for future in distributed.as_completed(list(waiting)):
             try:

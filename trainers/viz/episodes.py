@@ -9,7 +9,7 @@ import numpy as np
 from hyperneat import NetworkBatch
 from jitcore.arrays import Array
 from trainers.rollouts.env_spec import name_of
-from trainers.scoring import Match
+from trainers.scoring import Evaluation
 from trainers.viz.network import NetworkDrawing
 
 PANEL_WIDTH = 320
@@ -17,25 +17,25 @@ PANEL_WIDTH = 320
 _PALETTE_A_FRAME = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
 
 
-class Film:
+class EpisodeRenderer:
     """Iterate it for RGB frames; `returns` gains each episode's as it ends."""
 
-    def __init__(self, match: Match, seeds: Array) -> None:
-        self._match, self._seeds = match, seeds
-        self._player = match.source.player(render_mode="rgb_array")
-        self.title = name_of(match.source.env)
-        self.fps: int = self._player.env.metadata.get("render_fps", 30)
+    def __init__(self, evaluation: Evaluation, seeds: Array) -> None:
+        self._evaluation, self._seeds = evaluation, seeds
+        self._adapter = evaluation.spec.adapter(render_mode="rgb_array")
+        self.title = name_of(evaluation.spec.env)
+        self.fps: int = self._adapter.env.metadata.get("render_fps", 30)
         self.returns: list[float] = []
         self._drawing: NetworkDrawing | None = None
 
     def __iter__(self) -> Iterator[Array]:
-        player, match = self._player, self._match
+        adapter, evaluation = self._adapter, self._evaluation
         try:
             for seed in self._seeds.tolist():
-                actor = match.controller.actor([match.entrant], player.team, 1)
-                (observations, info), total, done = player.reset(seed), 0.0, False
+                actor = evaluation.controller.actor([evaluation.policy], adapter.team, 1)
+                (observations, info), total, done = adapter.reset(seed), 0.0, False
                 while not done:
-                    acting = np.ones(player.team.agents, bool)
+                    acting = np.ones(adapter.team.agents, bool)
                     if np.shape(info.get("active", 0)) == acting.shape:
                         acting &= info["active"]
                     actions = actor(observations, acting)
@@ -44,26 +44,26 @@ class Film:
                     yield self._frame(
                         batch.values(int(acting.argmax())) if batch and live else None
                     )
-                    observations, reward, done, info = player.step(actions)
+                    observations, reward, done, info = adapter.step(actions)
                     total += reward
                 self.returns.append(total)
                 yield self._frame(None)
         finally:
-            player.env.close()
+            adapter.env.close()
 
     def _frame(self, values: dict[int, float] | None) -> Array:
-        scene, champion = self._player.env.render(), self._match.champion
+        scene, champion = self._adapter.env.render(), self._evaluation.champion
         if not isinstance(scene, np.ndarray):
             raise ValueError(f"{self.title} draws no RGB picture")
         if champion is None:
             return scene
         if self._drawing is None:
-            title = "CPPN" if champion.facts.substrate else "network of the first active agent"
+            title = "CPPN" if champion.metadata.substrate else "network of the first active agent"
             self._drawing = NetworkDrawing(champion.network, (PANEL_WIDTH, len(scene)), title)
         return np.hstack([scene, self._drawing.picture(values)])
 
 
-def save_video(film: Film, path: Path) -> None:
+def save_video(renderer: EpisodeRenderer, path: Path) -> None:
     """Write frames as they come, and put the file in place only once it is whole."""
     import imageio_ffmpeg
 
@@ -83,11 +83,11 @@ def save_video(film: Film, path: Path) -> None:
     partial, writer = path.with_name(f".{path.stem}.partial{path.suffix}").absolute(), None
     partial.touch()  # so that a folder that cannot be written gives a plain error
     try:
-        for frame in film:
+        for frame in renderer:
             if writer is None:
                 options = formats[path.suffix.lower()] | {"ffmpeg_log_level": "error"}
                 writer = imageio_ffmpeg.write_frames(
-                    partial, frame.shape[1::-1], fps=film.fps, **options
+                    partial, frame.shape[1::-1], fps=renderer.fps, **options
                 )
                 writer.send(None)
             writer.send(np.ascontiguousarray(frame))
@@ -98,8 +98,8 @@ def save_video(film: Film, path: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def show_in_window(film: Film) -> None:
-    """Play until the film ends, or the user closes the window or presses Esc."""
+def show_in_window(renderer: EpisodeRenderer) -> None:
+    """Play until the renderer ends, or the user closes the window or presses Esc."""
     import pygame
 
     pygame.display.init()
@@ -108,13 +108,13 @@ def show_in_window(film: Film) -> None:
         and "SDL_VIDEODRIVER" not in os.environ
     ):
         raise ValueError("there is no screen here; save the episode with --video FILE")
-    pygame.display.set_caption(film.title)
+    pygame.display.set_caption(renderer.title)
     clock = pygame.time.Clock()
-    for frame in film:
+    for frame in renderer:
         screen = pygame.display.get_surface() or pygame.display.set_mode(frame.shape[1::-1])
         pygame.surfarray.blit_array(screen, frame.swapaxes(0, 1))
         pygame.display.flip()
-        clock.tick(film.fps)
+        clock.tick(renderer.fps)
         events = pygame.event.get()
         if any(e.type == pygame.QUIT or getattr(e, "key", 0) == pygame.K_ESCAPE for e in events):
             break

@@ -24,7 +24,7 @@ def png(figure: Figure) -> bytes:
 
 
 def network_png(champion: Champion, size: tuple[int, int] = (720, 480), title: str = "") -> bytes:
-    kind = "CPPN" if champion.facts.substrate else "network"
+    kind = "CPPN" if champion.metadata.substrate else "network"
     title = title or f"The champion's {kind} (orange is positive, blue negative)"
     picture = NetworkDrawing(champion.network, size, title).picture()
     return bytes(imageio.imwrite("<bytes>", picture, extension=".png"))

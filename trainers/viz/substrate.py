@@ -8,15 +8,15 @@ from matplotlib.figure import Figure
 from scipy.stats import rankdata
 
 from hyperneat import PaintedBatch
-from trainers.scoring import Match
+from trainers.scoring import Evaluation
 
 MOMENTS = 2  # of an episode: on the river, seeking a stone and then carrying it
 
 
-def weight_pattern(match: Match, cell: tuple[int, ...]) -> Figure:
+def weight_pattern(evaluation: Evaluation, cell: tuple[int, ...]) -> Figure:
     """The weights into one output, each at its source's coordinates."""
-    assert match.champion is not None
-    substrate, team = match.champion.facts.substrate, match.source.player().team
+    assert evaluation.champion is not None
+    substrate, team = evaluation.champion.metadata.substrate, evaluation.spec.adapter().team
     assert substrate is not None
     shape = team.output_shape
     cell = cell or tuple(side // 2 for side in shape)
@@ -24,7 +24,7 @@ def weight_pattern(match: Match, cell: tuple[int, ...]) -> Figure:
         raise ValueError(f"--cell {' '.join(map(str, cell))} is not in outputs of shape {shape}")
     *_, sources, targets = substrate.layers(team.input_shape, shape)
     target = np.ravel_multi_index(cell, shape)
-    painted = PaintedBatch([match.entrant], substrate, team.input_shape, shape)
+    painted = PaintedBatch([evaluation.policy], substrate, team.input_shape, shape)
     weights = painted.weights(depth=-1)[: len(sources), target]
 
     figure = Figure((5.6, 4.6), layout="constrained")
@@ -40,13 +40,13 @@ def weight_pattern(match: Match, cell: tuple[int, ...]) -> Figure:
     return figure
 
 
-def landscapes(matches: Mapping[str, Match], seed: int) -> Figure:
+def landscapes(evaluations: Mapping[str, Evaluation], seed: int) -> Figure:
     """Each policy's output for the same observations, as the first of them plays one world."""
-    player = next(iter(matches.values())).source.player()
-    team, acting = player.team, np.ones(player.team.agents, bool)
-    actors = {name: m.controller.actor([m.entrant], team, 1) for name, m in matches.items()}
+    adapter = next(iter(evaluations.values())).spec.adapter()
+    team, acting = adapter.team, np.ones(adapter.team.agents, bool)
+    actors = {name: m.controller.actor([m.policy], team, 1) for name, m in evaluations.items()}
     figure = Figure((3.2 * (len(actors) + 1), 3.3 * MOMENTS), layout="constrained")
-    observations, _ = player.reset(seed)
+    observations, _ = adapter.reset(seed)
     done = False
     for step, row in enumerate(figure.subplots(MOMENTS, len(actors) + 1, squeeze=False)):
         for axes in row:
@@ -61,5 +61,5 @@ def landscapes(matches: Mapping[str, Match], seed: int) -> Figure:
             ranks = rankdata(action[0], "dense").reshape(team.action_space.shape or (1,))
             axes.imshow(np.atleast_2d(ranks))
             axes.set_title(f"{name}, by rank", parse_math=False)
-        observations, _, done, _ = player.step(actions[0])
+        observations, _, done, _ = adapter.step(actions[0])
     return figure
