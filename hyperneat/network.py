@@ -39,7 +39,8 @@ class Network(NamedTuple):
 
     @classmethod
     def from_genome(cls, genome: Any, config: Any) -> Self:
-        """Express a neat-python genome, given its `config.genome_config`."""
+        """Express a neat-python genome, given its `neat.Config` or that one's `genome_config`."""
+        config = getattr(config, "genome_config", config)
         links = defaultdict(list)
         for (source, target), gene in genome.connections.items():
             if gene.enabled:

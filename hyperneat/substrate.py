@@ -66,11 +66,17 @@ class Substrate:
     inputs: Layer | None = None
     """Coordinates of the inputs; by default a grid or a line, from the observation's shape."""
     hidden: tuple[Layer, ...] = ()
-    """Coordinates of each hidden layer."""
+    """Coordinates of one hidden layer, or a list of such layers."""
     outputs: Layer | None = None
     """Coordinates of the outputs; by default from the action's shape."""
     bias_at: Point | None = None
     """Coordinates of a node that is always 1 and feeds every later layer."""
+
+    def __post_init__(self) -> None:
+        """Hold coordinates as tuples, whether they came as lists or as arrays."""
+        object.__setattr__(self, "hidden", as_layers(self.hidden))
+        for name in ("inputs", "hidden", "outputs", "bias_at"):
+            object.__setattr__(self, name, _as_tuples(getattr(self, name)))
 
     @property
     def cppn_inputs(self) -> int:
@@ -95,6 +101,20 @@ class Substrate:
         return layers
 
 
+def as_layers(hidden: object) -> object:
+    """Take a list of points for one layer. Anything else is left as it is."""
+    match _as_tuples(hidden):
+        case ((int() | float(), *_), *_):
+            return (hidden,)
+    return hidden
+
+
+def _as_tuples(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
+
+
 def _lay_out(name: str, given: Layer | None, shape: tuple[int, ...], y: float) -> Array:
     if given is not None:
         if len(given) != math.prod(shape):
@@ -103,5 +123,15 @@ def _lay_out(name: str, given: Layer | None, shape: tuple[int, ...], y: float) -
             )
         return np.array(given)
     if len(shape) > 2:
-        raise ValueError(f"substrate.{name}: give coordinates, for the shape {shape} is no plane")
+        return _side_by_side(shape)
     return grid(*shape) if len(shape) == 2 else line(math.prod(shape), y)
+
+
+def _side_by_side(shape: tuple[int, ...]) -> Array:
+    """Lay a picture's channels or frames in a row. The two longest adjoining axes are its own."""
+    row_axis = max(range(len(shape) - 1), key=lambda axis: shape[axis] * shape[axis + 1])
+    numbers = np.arange(math.prod(shape)).reshape(shape)
+    in_reading_order = np.moveaxis(numbers, (row_axis, row_axis + 1), (0, -1)).ravel()
+    points = np.empty((numbers.size, 2))
+    points[in_reading_order] = grid(shape[row_axis], numbers.size // shape[row_axis])
+    return points

@@ -208,5 +208,22 @@ def test_what_cannot_run_is_refused():
         Network.from_json(loop | {"network_type": "feedforward"})
     with pytest.raises(ValueError, match="feed-forward, with sum"):
         PaintedBatch([Network(7, 1, True, ())], Substrate(), (2,), (2,))
-    with pytest.raises(ValueError, match="give coordinates"):
-        Substrate().layers((4, 4, 3), (2,))
+    with pytest.raises(ValueError, match="expected 48 points, got 1"):
+        Substrate(inputs=[[0, 0]]).layers((4, 4, 3), (2,))
+
+
+def test_a_pictures_channels_lie_side_by_side():
+    last, first = (Substrate().layers(shape, (2,))[0] for shape in ((4, 5, 3), (3, 4, 5)))
+    wide = grid(4, 15).reshape(4, 3, 5, 2)
+    np.testing.assert_array_equal(last.reshape(4, 5, 3, 2), wide.transpose(0, 2, 1, 3))
+    np.testing.assert_array_equal(first.reshape(3, 4, 5, 2), wide.transpose(1, 0, 2, 3))
+    np.testing.assert_array_equal(Substrate().layers((4, 5, 1), (2,))[0], grid(4, 5))
+
+
+@pytest.mark.parametrize("hidden", [[[-1, 0], [1, 0]], [[[-1, 0], [1, 0]]], grid(1, 2)])
+def test_a_whole_config_and_a_plain_list_of_hidden_nodes(hidden):
+    config = build_config("neat-python", merge_sections("neat-python"), 2, 7, 2)
+    genome = next(iter(neat.Population(config).population.values()))
+    cppn = Network.from_genome(genome, config)
+    assert cppn == Network.from_genome(genome, config.genome_config)
+    assert PaintedBatch([cppn], Substrate(hidden=hidden), (3,), (4,)).weights().shape == (3, 2)
