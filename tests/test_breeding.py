@@ -223,3 +223,8 @@ def test_behaviours_when_cars_end_early(behaviour, expected, frozen):
         info = {key: np.array([value]) for key, value in vars(step).items()}
         recorder.see(np.zeros((2, 1)), info, np.array([running]))
     assert recorder.vectors(1).tolist() == expected
+
+
+def test_scores_that_differ_only_by_rounding_favour_nobody():
+    assert min_max(np.array([0.1 + 0.2, 0.3])).tolist() == [0, 0]
+    assert min_max(np.array([1e-20, 2e-20])).tolist() == [0, 1]

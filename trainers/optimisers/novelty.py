@@ -7,6 +7,7 @@ from jitcore.compiler import kernel
 from trainers.settings import Settings
 
 _BLOCK = 4_000_000  # distances held at once
+_ROUNDING = 1e-12  # scores that differ by less than this share are equal
 
 
 class Search:
@@ -82,4 +83,6 @@ def _sparseness(
 def min_max(scores: Array) -> Array:
     """Scale to [0, 1] (thesis, equation 3.5). Scores that are all equal favour nobody."""
     spread = np.ptp(scores)
-    return np.asarray((scores - scores.min()) / spread) if spread else np.zeros(len(scores))
+    if spread <= _ROUNDING * np.abs(scores).max():
+        return np.zeros(len(scores))
+    return np.asarray((scores - scores.min()) / spread)
