@@ -102,6 +102,7 @@ class Simulation(ABC):
     render_modes: ClassVar[list[str]] = ["human", "rgb_array"]
     render_fps: ClassVar[int] = 10
     keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
+    shaping_args: ClassVar[tuple[str, ...]] = ()  # they change the reward, to help learning
     reset_options: ClassVar[tuple[str, ...]] = ()  # the keys that `_start` reads
 
     arguments: Fields

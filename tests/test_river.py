@@ -263,3 +263,8 @@ def test_a_large_layout_has_limits_in_proportion():
     env.reset(seed=0)
     endings = [env.step([6] * 40)[2] for _ in range(750)]  # against the grid's edge
     assert endings == [False] * 749 + [True]
+
+
+def test_arguments_that_a_layout_overrides_are_named():
+    with pytest.warns(UserWarning, match="width, .* no effect beside a layout"):
+        gym.make("RiverCrossing", layout="R\nA", width=3)

@@ -51,6 +51,7 @@ class Driving(Simulation):
     """
 
     agent_name = "car"
+    shaping_args = ("reward",)
     keys_help = "Arrow keys steer, accelerate and brake."
 
     def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """The keyword arguments of the river ids. docs/river.md describes each."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -57,6 +58,13 @@ class Arguments(Fields, frozen=True, kw_only=True):
         )
         if layout is None:
             self._check_room(rules, animats)
+        elif (
+            self.width != "ladder"
+            or self.random_resource
+            or (self.traps, self.stones) != (None, None)
+        ):
+            unused = "width, traps, stones and random_resource"
+            warnings.warn(f"{unused} have no effect beside a layout", stacklevel=1)
         return rules
 
     def _check_room(self, rules: Rules, animats: int) -> None:

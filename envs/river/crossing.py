@@ -30,6 +30,7 @@ class Crossing(Simulation):
     agent_name = "animat"
     render_modes: ClassVar[list[str]] = ["human", "rgb_array", "ansi"]
     render_fps = 8
+    shaping_args: ClassVar[tuple[str, ...]] = ("step_cost",)
     reset_options = ("layout",)
 
     def __init__(self, task: str, worlds: int, arguments: Arguments, animats: int = 1) -> None:

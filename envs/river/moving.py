@@ -44,6 +44,7 @@ class Moving(Crossing):
     Arguments: `envs.river.arguments`.
     """
 
+    shaping_args = ("reward", "step_cost")
     keys_help = "Arrows or Q W E, A D, Z X C move. Stones are handled unless Shift is held."
 
     def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:

@@ -16,6 +16,7 @@ def describe(name: str, simulation: Simulation) -> dict[str, Any]:
         "rules_version": simulation.rules_version,
         "max_steps": simulation.max_steps,
         "policy_args": simulation.policy_args,
+        "shaping_args": list(simulation.shaping_args),
         "team": {
             "agents": simulation.agents,
             "observation_shape": simulation.observation_space.shape,
