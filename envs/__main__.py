@@ -14,6 +14,7 @@ import tyro
 from envs.catalogue import TASKS, simulate
 from envs.checking import suggestion
 
+MARK = "Roads & Rivers"  # in a picture's metadata, so that only our own are ever replaced
 EnvArgs = Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="KEY=VALUE")]
 
 
@@ -32,12 +33,16 @@ def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = 
         seed: The reset's seed.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
     """
-    import imageio.v3 as imageio
+    from PIL import Image, PngImagePlugin
 
     simulation = simulate(_known(id), 1, _parse(env_arg))
     simulation.reset(np.zeros(1, np.int64), [seed])
     out = out or Path(f"{id}.png")
-    imageio.imwrite(out, simulation.picture(0, overview=True))
+    if out.exists() and MARK.encode() not in out.read_bytes():
+        raise ValueError(f"{out} exists, and is not a picture of ours; choose another --out")
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", MARK)
+    Image.fromarray(simulation.picture(0, overview=True)).save(out, pnginfo=text, comment=MARK)
     print(f"Saved {out}")
 
 
