@@ -6,6 +6,7 @@ RUN := $(VENV)/bin/python
 
 demo: $(VENV)/installed
 	$(RUN) -m trainers.neat --env CollectiveDrive-Track1 --out runs/demo --resume
+	rm -f runs/demo/champion.mp4
 	$(RUN) -m trainers.watch runs/demo --video runs/demo/champion.mp4
 	@echo "The video and plots are in runs/demo."
 

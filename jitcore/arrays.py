@@ -1,7 +1,18 @@
-"""Array types. Importing them does not load Numba."""
+"""Array types, by what they hold. Importing them does not load Numba."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+BoolArray = NDArray[np.bool_]
+UInt8Array = NDArray[np.uint8]
+Int16Array = NDArray[np.int16]
+Int32Array = NDArray[np.int32]
+UInt32Array = NDArray[np.uint32]
+Int64Array = NDArray[np.int64]
+UInt64Array = NDArray[np.uint64]
+Float32Array = NDArray[np.float32]
+Float64Array = NDArray[np.float64]
+RecordArray = NDArray[np.void]  # made by `jitcore.records.records`
+Array = NDArray[Any]  # for a dtype that someone else's space or info decides

@@ -17,19 +17,6 @@ from envs.catalogue import TASKS
 TRAIN = "trainers.neat --env CollectiveDrive-Track1 --population 30 --validation-episodes 5"
 
 
-@pytest.fixture
-def command(tmp_path):
-    def run(line, fails=False):
-        done = subprocess.run(
-            [sys.executable, "-m", *line.split()], cwd=tmp_path, capture_output=True, text=True
-        )
-        assert (done.returncode != 0) == fails, done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stderr if fails else done.stdout
-
-    return run
-
-
 def test_train_evaluate_and_watch(command, tmp_path):
     assert "Saved in" in command(f"{TRAIN} --generations 3 --env-arg cars=1 --out run")
     assert {path.name for path in tmp_path.glob("run/*.png")} == {

@@ -117,7 +117,7 @@ from numba.core import codegen
 codegen.get_host_cpu_features = lambda: {features!r}
 import numpy as np
 from hyperneat import PaintedBatch
-from trainers.scoring import find_policy
+from trainers.evaluation import find_policy
 river = find_policy("river")
 painted = PaintedBatch([river.network], river.metadata.substrate, (20, 20), (20, 20))
 print(painted.weights().tobytes().hex())

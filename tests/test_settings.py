@@ -6,7 +6,8 @@ import pytest
 from test_training import BRIEF, TRACK1
 
 from trainers import train
-from trainers.settings import PRESETS, resolve
+from trainers.presets import PRESETS
+from trainers.settings import resolve
 
 
 def test_a_whole_neat_python_file_and_a_partial_one(tmp_path):
@@ -62,3 +63,57 @@ def test_a_preset_as_an_editor_saves_it(tmp_path):
 def test_every_preset_resolves(path):
     trainer = tomllib.loads(path.read_text())["trainer"]
     assert (resolve(trainer, TRACK1, path.stem).substrate is None) == (trainer == "neat")
+
+
+@pytest.mark.parametrize(
+    ("preset", "text", "message"),
+    [
+        (None, "[DefaultGenome]\ntime_constant_init_mean = 0.1", "keys are for a CTRNN"),
+        (None, "[NEAT]\nfitness_threshold = 3", "use --target"),
+        ("thesis", "[DefaultGenome]\nbias_mutate_rate = 0.9", "does not read bias_mutate_rate"),
+    ],
+)
+def test_keys_that_have_no_effect_are_named(preset, text, message, tmp_path):
+    (tmp_path / "my.ini").write_text(text)
+    with pytest.warns(UserWarning, match=message):
+        resolve("neat", TRACK1, preset, tmp_path / "my.ini")
+
+
+def test_a_flag_replaces_a_files_population_and_a_warning_takes_one_line(command, tmp_path):
+    text = "[NEAT]\npop_size = 0\n[DefaultGenome]\nnum_hidden = 1\ninitial_connection = full"
+    (tmp_path / "my.ini").write_text(text)
+    train = "trainers.neat --env toys:Walk --config my.ini --generations 2 --workers 1 --out run"
+    assert "population: Expected" in command(train, fails=True)
+    command(f"{train} --population 100")
+    assert [line for line in command.errors.splitlines() if "initial_connection" in line] == [
+        "warning: with hidden nodes, initial_connection = full means full_nodirect"
+    ]
+    assert tomllib.loads((tmp_path / "run" / "settings.toml").read_text())["population"] == 100
+
+
+def test_a_flag_at_its_default_still_overrides_the_preset(command, tmp_path):
+    train = "trainers.hyperneat --env RiverCrossing-Landscape --population=5 --generations 1"
+    command(f"{train} --episodes 3 --validation_episodes 1 --squash --out run")
+    stored = tomllib.loads((tmp_path / "run" / "settings.toml").read_text())
+    assert (stored["population"], stored["episodes"], stored["validation_episodes"]) == (5, 3, 1)
+    assert (stored["substrate"]["squash"], stored["substrate"]["input_gain"]) == (True, 1000)
+
+
+def test_hidden_nodes_as_the_manual_writes_them(tmp_path):
+    (tmp_path / "my.toml").write_text("[substrate]\nhidden = [[-1, 0], [1, 0]]")
+    substrate = resolve("hyperneat", TRACK1, tmp_path / "my.toml").substrate
+    assert substrate.hidden == (((-1, 0), (1, 0)),)
+
+
+@pytest.mark.parametrize(
+    ("env", "keys", "message"),
+    [
+        (TRACK1, {"init": "runs/first"}, "unknown key 'init'; there are population, "),
+        (TRACK1, {"trainer": "hyper"}, "unknown trainer 'hyper'; did you mean 'hyperneat'"),
+        (TRACK1, {"config": {"NEAT": {}}}, "expected the path .* neat="),
+        ("MiniGrid-Empty-5x5-v0", {}, "'MiniGrid-Empty-5x5-v0'; an id from another package"),
+    ],
+)
+def test_a_suggestion_comes_only_when_it_is_near(env, keys, message):
+    with pytest.raises(ValueError, match=message):
+        train(env, **keys)

@@ -4,17 +4,14 @@ import csv
 import tempfile
 import threading
 import time
-from dataclasses import replace
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
-from scipy import stats
 
-from trainers.study.design import STUDIES, Claim, read_study
-from trainers.study.jobs import plan
+from trainers import score, train
+from trainers.presets import Presets
+from trainers.study.design import STUDIES, read_study
+from trainers.study.planning import Request, plan
 from trainers.study.running import run_study
-from trainers.study.statistics import holm, judge, two_sample
 
 NASTY = "=1+1 <script>alert(1)</script> $\\\\oops$ ../é"
 STUDY = f"""
@@ -171,6 +168,13 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_p
         ("cars = [1, 3]", "cars = [1, 30]", "cars: Expected"),
         ('search = "novelty"', 'serch = "novelty"', "condition 'novelty': unknown key 'serch'"),
         ('name = "test"', 'name = "connections"', "already taken"),
+        ('search = "novelty"', "seed = 4", "give `seed` at the top"),
+        ('by = "cars"', "where = { cars = 2 }", "no row has cars = 2; there are 1, 3"),
+        ('by = "cars"', 'where = { env = "CollectiveDrive-Track2" }', "did you mean .*Track2-Easy"),
+        ('check = "higher"', 'check = "between"', "needs `low` or `high`"),
+        ('check = "higher"', 'check = "ratio"\nlow = 2\nhigh = 1', "must not be above"),
+        ('check = "higher"', 'check = "same"\nlow = -0.1', "takes no `low` or `high`"),
+        ('check = "higher"', 'check = "higher"\nmargin = 0.1', "takes no `margin`"),
     ],
 )
 def test_mistakes_show_before_any_run(study, tmp_path, old, new, message):
@@ -183,48 +187,124 @@ def test_mistakes_show_before_any_run(study, tmp_path, old, new, message):
 @pytest.mark.parametrize("path", sorted(STUDIES.glob("*.toml")), ids=lambda path: path.stem)
 def test_every_built_in_study_plans(path):
     design, _ = read_study(path.stem)
-    jobs = plan(design, STUDIES, None, None)
+    jobs = plan(Request(design, STUDIES, STUDIES, Presets.current())).jobs
     assert len({job.folder for job in jobs}) == len(jobs) >= 2 * len(design.condition)
 
 
-def test_statistics_by_hand():
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
-    high, low = np.array([4.0, 5, 6]), np.array([1.0, 2, 3])
-    assert two_sample("mann-whitney", high, low) == pytest.approx((1, 0.1))
-    assert two_sample("t-test", low, high) == pytest.approx((-3, stats.ttest_ind(low, high).pvalue))
-    assert two_sample("t-test", np.ones(3), np.ones(3)) == (0, 1)
+def write_study(path, text, settings="population = 10, generations = 3, validation_episodes = 4"):
+    path.write_text(f'title = "T"\nsettings = {{ {settings} }}\n{text}')
+    return str(path)
 
 
-@pytest.mark.parametrize(
-    ("keys", "verdict"),
-    [
-        ({"check": "higher", "than": ("low",)}, "holds"),
-        ({"check": "higher", "than": ("low", "near")}, "not shown"),
-        ({"check": "higher", "than": ("high",)}, "does not hold"),
-        ({"check": "higher", "than": ("one",)}, "too few runs"),
-        ({"check": "same", "than": ("near",)}, "holds"),
-        ({"check": "same", "than": ("low",)}, "does not hold"),
-        ({"check": "between", "low": 30, "high": 35}, "holds"),
-        ({"check": "between", "low": 35}, "not shown"),
-        ({"check": "between", "low": 40}, "does not hold"),
-        ({"check": "ratio", "than": ("low",), "low": 2, "high": 3}, "holds"),
-        ({"check": "every_run_between", "low": 31}, "does not hold"),
-        ({"check": "every_run_below", "than": ("one",)}, "holds"),
-    ],
-)
-def test_verdicts_follow_the_data(keys, verdict):
-    base = np.arange(10.0)
-    data = {
-        "ours": base + 30,
-        "near": base + 30.5,
-        "low": base + 10,
-        "high": base + 50,
-        "one": base[:1] + 40,
-    }
-    results = SimpleNamespace(
-        names=lambda claim: claim.conditions,
-        values=lambda claim, name, level=None: data[name],
-        levels=lambda claim, by: [{}],
+def test_an_evaluation_and_its_policies_play_the_task_that_was_trained(tmp_path):
+    text = """runs = 1
+    env = "CollectiveDrive-Track1"
+    [[condition]]
+    name = "short"
+    settings = { search = "novelty", env_args = { seconds = 12, reward = "dense" } }
+    [[evaluation]]
+    name = "own"
+    episodes = 4
+    policies = ["toys:full_throttle"]
+    [[claim]]
+    text = "By the default measure"
+    check = "every_run_between"
+    low = 0
+    """
+    results = run_study(write_study(tmp_path / "s.toml", text), tmp_path / "out")
+    run, task = results.runs["short"][0], {"env_args": {"seconds": 12}, "episodes": 4}
+    expected = [
+        score(x, "CollectiveDrive-Track1", **task).mean_return
+        for x in (run.folder, "toys:full_throttle")
+    ]
+    found = rows(tmp_path / "out" / "evaluations.csv")
+    assert [float(row["mean_return"]) for row in found] == expected
+    assert [row["env_args"] for row in found] == ['{"seconds":12}'] * 2
+    assert results.values(results.study.claim[0], "short") == pytest.approx(expected[:1])
+    assert run.fact("final_return") != pytest.approx(expected[0])
+
+
+def test_a_module_beside_the_study_is_found_and_an_edit_to_it_refused(command, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (home / "mine.py").write_text("import toys\ndef make(): return toys.Walk(pay=1)")
+    write_study(home / "s.toml", 'env = "mine:make"\n[[condition]]\nname = "a"')
+    command("trainers.study home/s.toml --runs 1")
+    (home / "mine.py").write_text("import toys\ndef make(): return toys.Walk(pay=100)")
+    assert "a change to the module mine" in command(
+        "trainers.study home/s.toml --runs 2", fails=True
     )
-    claim = replace(Claim(text="", check="same", conditions=("ours",)), **keys)
-    assert judge(results, claim).verdict == verdict
+    assert len(list(tmp_path.glob("runs/s/runs/*"))) == 1
+
+
+def test_a_run_that_was_edited_or_extended_is_refused(tmp_path):
+    name = write_study(
+        tmp_path / "s.toml", 'runs = 1\nenv = "toys:Walk"\n[[condition]]\nname = "a"'
+    )
+    history = run_study(name, tmp_path / "out").runs["a"][0].folder / "history.csv"
+    header, *lines = history.read_text().splitlines(keepends=True)
+    history.write_text("".join([header, *reversed(lines)]))
+    with pytest.raises(ValueError, match=r"history\.csv has changed"):
+        run_study(name, tmp_path / "out")
+    history.write_text("".join([header, *lines]))
+    run_study(name, tmp_path / "out")
+    settings = {"population": 10, "generations": 4, "validation_episodes": 4, "workers": 1}
+    train("toys:Walk", out=history.parent, resume=True, **settings)
+    with pytest.raises(ValueError, match=r"history\.csv has changed"):
+        run_study(name, tmp_path / "out")
+
+
+def test_a_folder_with_the_users_own_runs_is_not_a_studys(study, tmp_path):
+    (tmp_path / "runs" / "first").mkdir(parents=True)
+    (tmp_path / "runs" / "first" / "result.json").write_text("{}")
+    before = set(tmp_path.rglob("*"))
+    with pytest.raises(ValueError, match="holds other files"):
+        run_study(str(study), tmp_path)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_snapshots_after_an_early_end_hold_the_last_generation(tmp_path):
+    text = 'runs = 1\nenv = "toys:Walk"\n[[condition]]\nname = "a"\n'
+    text += '[[evaluation]]\nname = "e"\nsnapshots = 2'
+    name = write_study(tmp_path / "s.toml", text, "generations = 50, target = 9")
+    (run,) = run_study(name, tmp_path / "out").runs["a"]
+    assert len(run.history) < 25
+    assert [row["generation"] for row in run.rows] == [25, 50]
+    assert run.rows[0]["mean_return"] == run.rows[1]["mean_return"] > 8
+    assert run.fact("generations_to", reach=11) == 50
+
+
+def test_an_environment_that_exits_is_a_failed_run(command, tmp_path):
+    text = 'runs = 1\nenv = "toys:Faulty"\n[[condition]]\nname = "a"'
+    write_study(tmp_path / "s.toml", text, 'env_args = { how = "exit" }')
+    assert "1 of the runs failed" in command("trainers.study s.toml", fails=True)
+    assert "toys.py&#34;, line" in (tmp_path / "runs" / "s" / "report.html").read_text()
+
+
+def test_a_reduced_run_says_so_first_and_judges_no_claim(command, tmp_path):
+    lines = command("trainers.study driving-thesis --runs 2 --generations 1 --out out").splitlines()
+    assert lines[0].startswith("This is a reduced run, with 2 runs of each condition and 1 gen")
+    assert {row["verdict"] for row in rows(tmp_path / "out" / "claims.csv")} == {"not judged"}
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert page.partition("</h1>")[2].split(">")[2].startswith("This is a reduced run")
+
+
+def test_perfect_scores_do_not_differ_by_their_rounding(tmp_path):
+    (tmp_path / "road.toml").write_text("[[route]]\npoints = [[0, 0], [200, 0]]")
+    text = """runs = 5
+    env = "CollectiveDrive-Custom"
+    condition = [
+        { name = "one", settings = { env_args = { cars = 1 } } },
+        { name = "five", settings = { env_args = { cars = 5 } } },
+    ]
+    claim = [
+        { text = "", check = "higher", than = ["one"], measure = "final_return" },
+        { text = "", check = "between", low = 0.9, high = 1, measure = "final_return" },
+    ]
+    """
+    settings = 'population = 30, generations = 6, env_args = { track = "road.toml", seconds = 20 }'
+    results = run_study(write_study(tmp_path / "s.toml", text, settings), tmp_path / "out")
+    assert results.runs["five"][0].history["best_return"][-1] > 1  # the rounding is there
+    assert [row["verdict"] for row in rows(tmp_path / "out" / "claims.csv")] == [
+        "not shown",
+        "holds",
+    ]

@@ -141,7 +141,7 @@ def test_the_run_folder(finished):
     assert load_champion(folder, 3).metadata.fitness == history["best_return"][3]
     assert validate_json(json.loads((folder / "champion.json").read_text()))
     settings = tomllib.loads((folder / "settings.toml").read_text())
-    assert (settings["format_version"], settings["seed"], settings["rho"]) == (1, 0, 0.5)
+    assert (settings["format_version"], settings["seed"], settings["rho"]) == (2, 0, 0.5)
     assert settings["versions"]["numpy"] == np.__version__
 
 
@@ -170,20 +170,20 @@ def test_a_folder_is_never_overwritten_or_shared(finished, tmp_path):
         train(TRACK1, out=tmp_path / "run", reporters=[Intruder()], **settings)
 
 
-def test_a_champion_is_a_plain_policy_and_brings_only_its_policy_args(finished):
+def test_a_champion_is_a_plain_policy_and_plays_its_own_task_unshaped(finished):
     champion = pickle.loads(pickle.dumps(load_champion(finished[0])))
-    env, total, done = gym.make(TRACK1, sensors="focused"), 0.0, False
+    env, total, done = gym.make(TRACK1, sensors="focused", cars=1), 0.0, False
     seen, _ = env.reset(seed=2)
     assert champion(seen[:7]).shape == (2,)
-    assert champion(np.stack([seen] * 4)).shape == (4, 6)
+    assert champion(np.tile(seen, (4, 3))).shape == (4, 6)
     while not done:
         seen, reward, ended, late, _ = env.step(champion(seen))
         total, done = total + reward, ended or late
     assert score(finished[0], episodes=3).returns[2] == total > 0
-    with pytest.raises(
-        ValueError, match=r"has \(inputs, outputs\) \(7, 2\), but CartPole-v1 needs"
-    ):
+    with pytest.raises(ValueError, match=f"trained on {TRACK1}, and does not fit CartPole-v1"):
         score(champion, "CartPole-v1")
+    with pytest.raises(ValueError, match=r"has \(inputs, outputs\) \(7, 2\), but .* needs \(12, 2"):
+        score(champion, env_args={"typed_sensors": True})
 
 
 @given(st.data())
@@ -259,7 +259,8 @@ def test_a_wrapper_that_changes_the_spaces_makes_one_agent():
     def factory():
         return gym.wrappers.TimeAwareObservation(gym.wrappers.TimeLimit(gym.make(TRACK1), 5))
 
-    assert train(factory, workers=1, **SMALL).network[:2] == (22, 6)
+    with pytest.warns(UserWarning, match="one policy drives all 3 agents at once"):
+        assert train(factory, workers=1, **SMALL).network[:2] == (22, 6)
 
 
 def test_it_learns_to_drive():
@@ -304,7 +305,7 @@ def test_a_run_does_not_resume_on_a_changed_track(tmp_path):
     track.write_text("[[route]]\npoints = [[0, 0], [90, 0]]")
     train("CollectiveDrive-Custom", env_args={"track": track}, **settings)
     track.write_text("[[route]]\npoints = [[0, 0], [80, 0]]")
-    with pytest.raises(ValueError, match=r"file_checksums\.track"):
+    with pytest.raises(ValueError, match=r"a change to the file .*road\.toml"):
         train("CollectiveDrive-Custom", env_args={"track": track}, **settings)
 
 

@@ -6,7 +6,8 @@ from typing import Literal
 import tyro
 
 from trainers.cli.command import EnvArgs, run
-from trainers.reading import parse_pairs
+from trainers.notices import collected_notices
+from trainers.reading import parse_pairs, plain
 
 
 def evaluate(
@@ -18,6 +19,7 @@ def evaluate(
     seed: int = 0,
     per: Literal["agent", "team"] = "agent",
     workers: int | None = None,
+    side_by_side: bool = False,
     json: bool = False,
 ) -> None:
     """Score a policy on episodes that no training or validation has seen.
@@ -25,23 +27,37 @@ def evaluate(
     Args:
         policy: A run's folder, a champion's file, a shipped champion (driving or river), or
             module:callable.
-        env: The environment; by default the champion's own.
+        env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
         workers: Cores to use; all by default.
+        side_by_side: Play module:callable's episodes in one batch. That is quicker, and right only
+            if it keeps no memory between calls.
         json: Print one JSON object.
     """
+    from trainers.evaluation import describe_task
+    from trainers.intervals import FEWEST_FOR_A_CUT
     from trainers.scoring import score
 
-    args = parse_pairs(env_arg)
-    result = score(
-        policy, env, env_args=args, episodes=episodes, seed=seed, per=per, workers=workers
-    )
+    with collected_notices() as notices:
+        result = score(
+            policy,
+            env,
+            env_args=parse_pairs(env_arg),
+            episodes=episodes,
+            seed=seed,
+            per=per,
+            workers=workers,
+            side_by_side=side_by_side,
+        )
+    notes = [*result.notes, *notices]
     if json:
         report = {
             "env": result.env,
+            "env_args": plain(result.env_args),
+            "notes": notes,
             "episodes": episodes,
             "seed": seed,
             "mean_return": result.mean_return,
@@ -50,10 +66,14 @@ def evaluate(
         }
         print(dumps(report))
         return
-    interval = (
-        " (95% interval {:.4f} to {:.4f})".format(*result.interval) if result.interval else ""
-    )
-    print(f"{result.env}: mean return {result.mean_return:.4f}{interval} in {episodes} episodes")
+    spread = ""
+    if result.interval:
+        kind = "95% interval" if episodes >= FEWEST_FOR_A_CUT else "about"
+        spread = " ({} {:.4f} to {:.4f})".format(kind, *result.interval)
+    print(f"{result.env}: mean return {result.mean_return:.4f}{spread} in {episodes} episodes")
+    print(f"Played {describe_task(result.env, result.env_args)}")
+    for note in notes:
+        print(f"Note: {note}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """The generation loop that both trainers run."""
 
 import gc
-import os
 import time
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,30 +13,42 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hyperneat import Network
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array
+from trainers.notices import notify
 from trainers.optimisers.neat.breeder import Breeder, BreederState
 from trainers.optimisers.neat.config import build_config
 from trainers.optimisers.novelty import Search
+from trainers.presets import Presets
 from trainers.reading import plain
 from trainers.rollouts import behaviours
 from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
 from trainers.rollouts.evaluator import Evaluator, Scores
+from trainers.rollouts.masks import mask_offset
 from trainers.rollouts.policies import Encoding
 from trainers.rollouts.seeds import MAX_EPISODES, Stream, draw_seeds
-from trainers.runs.champion import Champion, ChampionMetadata, StoredActions
-from trainers.runs.folder import (
+from trainers.rollouts.survey import survey
+from trainers.runs.actions import StoredActions
+from trainers.runs.champion import Champion, ChampionMetadata
+from trainers.runs.dependencies import dependencies
+from trainers.runs.files import (
     ARCHIVE,
     BEST,
+    BEST_SO_FAR,
     CHAMPION,
     HISTORY,
+    PRESETS_COPY,
     RETURNS,
     SPECIES,
-    RunFolder,
     replace_file,
 )
-from trainers.runs.selection import ChampionSelector, Shortlist
+from trainers.runs.folder import RunFolder
+from trainers.runs.identity import Identity
+from trainers.runs.inputs import MAX_COPY_BYTES, checksum, copy_name, input_files, is_storable
+from trainers.runs.modules import versions
+from trainers.runs.selection import Candidate, ChampionSelector, Shortlist
 from trainers.settings import Settings
 
+PATIENCE = 10  # generations in which all returns may be equal, before the user is told
 CHECKPOINT_SECONDS = 2.0  # between checkpoints, at least
 CHECKPOINT_SHARE = 0.01  # of a run's time that they take, at most
 
@@ -61,37 +72,69 @@ class Progress(msgspec.Struct):
     generation: int = 0  # the next to play
     shortlist: Shortlist = msgspec.field(default_factory=Shortlist)
     breeder: BreederState | None = None
+    returns_have_differed: bool = True  # between two genomes of any one generation
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """All that decides a run's result."""
+
+    env: Environment
+    settings: Settings
+    presets: Presets  # under which `settings` were resolved
+    behaviour: behaviours.Behaviour | None = None  # if `settings` name a function
+    files: Mapping[str, Path] = field(default_factory=dict)  # see `EnvSpec.files`
+
+    def env_specs(self) -> list[EnvSpec]:
+        """One for each variant."""
+        protocol = self.settings.protocol
+        return [
+            EnvSpec(self.env, args, self.files, protocol) for args in self.settings.each_variant()
+        ]
 
 
 def evolve(
-    env: Environment,
-    settings: Settings,
+    spec: RunSpec,
     out: Path,
     *,
     resume: bool = False,
     workers: int | None = None,
     reporters: Sequence[Any] = (),
-    behaviour: behaviours.Behaviour | None = None,
     on_generation: Callable[[Row], None] = lambda row: None,
 ) -> Champion:
     """Run, or carry on with, an evolution in the folder `out`."""
-    specs = [EnvSpec(env, args) for args in settings.each_variant()]
+    surveys = [survey(each) for each in spec.env_specs()]
+    evaluator = Evaluator(surveys, workers, exact=spec.settings.fatal_events)
     # BLAS's own threads would only spin beside ours.
-    with Evaluator(specs, workers) as evaluator, threadpool_limits(1, "blas"), _rare_collection():
-        run = _Run(name_of(env), settings, evaluator, behaviour)
+    with evaluator, threadpool_limits(1, "blas"), _rare_collection():
+        run = _Run(spec, evaluator)
         with RunFolder(out, run.identity(), resume) as folder:
             run.start(folder, reporters)
-            due = time.monotonic() + CHECKPOINT_SECONDS
-            while not run.is_over():
-                on_generation(run.play_generation())
-                if (began := time.monotonic()) > due:
-                    run.save()
-                    cost = time.monotonic() - began
-                    due = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
-            run.save()
-            champion = run.select_champion()
+            try:
+                _play_to_the_end(run, on_generation)
+                champion = run.select_champion()
+            except BaseException:
+                run.keep_best_so_far()
+                raise
             replace_file(out / CHAMPION, champion.to_bytes())
+            (out / BEST_SO_FAR).unlink(missing_ok=True)
     return champion
+
+
+def _play_to_the_end(run: "_Run", on_generation: Callable[[Row], None]) -> None:
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    while not run.is_over():
+        on_generation(run.play_generation())
+        if (began := time.monotonic()) > due:
+            run.save()
+            cost = time.monotonic() - began
+            due = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
+    run.save()
+    if not run.breeder.population:
+        notify(
+            f"the run ended after {run.progress.generation} generations, as every species died out"
+            " and reset_on_extinction is False; the champion is the best until then"
+        )
 
 
 @contextmanager
@@ -106,53 +149,69 @@ def _rare_collection() -> Iterator[None]:
 
 
 class _Run:
-    def __init__(
-        self,
-        env: str,
-        settings: Settings,
-        evaluator: Evaluator,
-        behaviour: behaviours.Behaviour | None,
-    ) -> None:
+    def __init__(self, spec: RunSpec, evaluator: Evaluator) -> None:
         """Check all that can be checked before a folder is made."""
-        self.env, self.settings, self.evaluator = env, settings, evaluator
+        self.spec, self.evaluator = spec, evaluator
+        self.env, self.settings = name_of(spec.env), spec.settings
+        settings, surveys = spec.settings, evaluator.surveys
         self.encoding = Encoding(settings.substrate, settings.bias_input)
-        if (
-            episodes := settings.population * settings.episodes * len(evaluator.teams)
-        ) > MAX_EPISODES:
+        if (episodes := settings.population * settings.episodes * len(surveys)) > MAX_EPISODES:
             raise ValueError(
                 f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
             )
         self.selector = ChampionSelector(settings, evaluator, self.encoding)
-        io_sizes = {self.encoding.io_sizes(team) for team in evaluator.teams}
+        io_sizes = {self.encoding.io_sizes(each.team) for each in surveys}
         if len(io_sizes) > 1:
             raise ValueError(f"variants: they need networks of different sizes, {sorted(io_sizes)}")
+        self.io_sizes = io_sizes.pop()
         self.config = build_config(
-            settings.breeding, settings.neat, settings.population, *io_sizes.pop()
+            settings.breeding, settings.neat, settings.population, *self.io_sizes
         )
         rules = self.config.genome_config
         if settings.substrate and (not rules.feed_forward or rules.aggregation_options != ["sum"]):
             raise ValueError("a CPPN needs feed_forward = True and aggregation_options = sum")
-        chosen = behaviour or behaviours.choose(settings.behaviour, evaluator.first_info)
+        chosen = spec.behaviour or behaviours.choose(settings.behaviour, surveys[0].first_info)
         self.behaviour = None if settings.search == "objective" else chosen
-        if settings.fatal_events and "died" not in evaluator.first_info:
-            raise ValueError(f'fatal_events needs info["died"], which {env} does not give')
+        if settings.fatal_events and "died" not in surveys[0].first_info:
+            raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
+        for each in surveys if settings.protocol == 1 and evaluator.native else ():
+            if (each.horizon or 0) > each.metadata.get("max_steps", each.horizon or 0):
+                raise ValueError(
+                    "this run began when max_episode_steps could lengthen an episode, which it"
+                    " no longer does; start a new one"
+                )
+        self.inputs = input_files(surveys[0].spec, settings.env_args)
+        self.checksums = {key: checksum(path) for key, path in self.inputs.items()}
 
-    def identity(self) -> dict[str, Any]:
-        facts = {"env": self.env, "rules_version": self.evaluator.metadata.get("rules_version")}
-        files = {}  # such as a track, which must not change between a stop and a resume
-        for args in self.settings.each_variant():
-            for key, value in args.items():
-                if isinstance(value, str | Path) and os.path.isfile(value):
-                    files[key] = zlib.crc32(Path(value).read_bytes())
-        return facts | vars(self.settings) | ({"file_checksums": files} if files else {})
+    def identity(self) -> Identity:
+        surveys = self.evaluator.surveys
+        return Identity(
+            env=self.env,
+            rules_version=surveys[0].metadata.get("rules_version"),
+            settings=self.settings,
+            depends_on=dependencies(surveys, self.behaviour),
+            versions=versions(surveys[0].classes),
+            files_by_argument={
+                k: v for s in surveys for k, v in input_files(s.spec, s.spec.args).items()
+            },
+        )
 
     def start(self, folder: RunFolder, reporters: Sequence[Any]) -> None:
-        self.folder, self.progress = folder, folder.read_checkpoint(Progress) or Progress()
+        self.folder = folder
+        self.progress = folder.read_checkpoint(Progress) or Progress(returns_have_differed=False)
         if self.progress.generation > self.settings.generations:
             raise ValueError(f"{folder.path} already has {self.progress.generation} generations")
+        latest = self.progress.shortlist.latest
+        if latest and latest[0].network[:2] != self.io_sizes:
+            raise ValueError(f"cannot resume {folder.path}: the spaces of {self.env} have changed")
         self.breeder = Breeder(self.config, self.settings.seed, reporters, self.progress.breeder)
         self.search = Search(self.settings, np.frombuffer(folder.read_log(ARCHIVE), "<f4"))
-        folder.begin()
+        copies = {PRESETS_COPY: self.spec.presets.to_bytes()}
+        for key, path in self.inputs.items():
+            if path.stat().st_size <= MAX_COPY_BYTES:
+                name = copy_name(str(self.settings.env_args[key]), self.checksums[key])
+                copies[name] = path.read_bytes()
+        folder.begin(self.progress.generation, copies)
         if not self.progress.generation:
             genomes = (f"genome_{i}" for i in range(self.settings.population))
             folder.append(HISTORY, _line(Row._fields))
@@ -160,8 +219,8 @@ class _Run:
             folder.append(SPECIES, _line(["generation", "species", "size"]))
 
     def is_over(self) -> bool:
-        reached_target = self.progress.shortlist.winner is not None
-        return reached_target or self.progress.generation == self.settings.generations
+        ended_early = self.progress.shortlist.winner is not None or not self.breeder.population
+        return ended_early or self.progress.generation == self.settings.generations
 
     def play_generation(self) -> Row:
         breeder, generation = self.breeder, self.progress.generation
@@ -196,11 +255,22 @@ class _Run:
         self.folder.append(ARCHIVE, archived.astype("<f4").tobytes())
         self.folder.append(HISTORY, _line(row))
         self.progress.generation += 1
+        self._watch_for_a_signal(returns)
         return row
 
-    def _evaluate(self, networks: list[Network], generation: int) -> tuple[Array, Scores]:
+    def _watch_for_a_signal(self, returns: Float64Array) -> None:
+        progress = self.progress
+        progress.returns_have_differed |= bool(np.ptp(returns))
+        due = progress.generation == min(PATIENCE, self.settings.generations)
+        if due and not progress.returns_have_differed:
+            notify(
+                f"every genome has had the same return in all {progress.generation} generations,"
+                " so the return has had nothing to select by"
+            )
+
+    def _evaluate(self, networks: list[Network], generation: int) -> tuple[Float64Array, Scores]:
         settings = self.settings
-        shape = len(networks), len(self.evaluator.teams), settings.episodes
+        shape = len(networks), len(self.evaluator.surveys), settings.episodes
         drawn = shape if settings.episode_seeds == "own" else shape[1:]
         seeds = np.broadcast_to(
             draw_seeds(Stream.TRAINING, settings.seed, generation, drawn), shape
@@ -218,21 +288,41 @@ class _Run:
         self.folder.write_checkpoint(self.progress)
 
     def select_champion(self) -> Champion:
-        team, metadata = self.evaluator.teams[0], self.evaluator.metadata
-        chosen = self.selector.champion(self.progress.shortlist)
-        facts = ChampionMetadata(
+        return self._as_champion(self.selector.champion(self.progress.shortlist))
+
+    def keep_best_so_far(self) -> None:
+        """After a stop or an error, leave something to play, in case the run cannot go on."""
+        shortlist = self.progress.shortlist
+        if shortlist.latest:
+            best = self._as_champion((shortlist.hall or shortlist.latest)[0])
+            with suppress(OSError):  # a full disk may be why it stopped
+                replace_file(self.folder.path / BEST_SO_FAR, best.to_bytes())
+
+    def _as_champion(self, chosen: Candidate) -> Champion:
+        first, settings = self.evaluator.surveys[0], self.settings
+        storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
+        metadata = ChampionMetadata(
             env=self.env,
-            rules_version=metadata.get("rules_version"),
-            policy_args=plain(metadata.get("policy_args", {})),
-            input_shape=team.input_shape,
-            actions=StoredActions.of(team.action_space),
-            bias_input=self.settings.bias_input,
-            substrate=self.settings.substrate,
+            rules_version=first.metadata.get("rules_version"),
+            protocol=settings.protocol,
+            env_args=plain(storable),
+            unstored_args=tuple(key for key in settings.env_args if key not in storable),
+            file_checksums=self.checksums,
+            variants=len(settings.variants),
+            policy_args=plain(first.metadata.get("policy_args", {})),
+            input_shape=first.team.input_shape,
+            actions=StoredActions.of(first.team.action_space),
+            masked=first.has_masks,
+            mask_offset=mask_offset(first.team) if first.has_masks else None,
+            bias_input=settings.bias_input,
+            substrate=settings.substrate,
             generation=chosen.generation,
             fitness=chosen.task_return,
             validation_return=chosen.validation_return,
         )
-        return Champion(chosen.network, facts)
+        champion = Champion(chosen.network, metadata, self.folder.path)
+        champion.live_args = settings.env_args
+        return champion
 
 
 def _line(values: Sequence[Any]) -> bytes:

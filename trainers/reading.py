@@ -8,19 +8,34 @@ import os
 import tomllib
 import types
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 Typed = TypeVar("Typed")
+Table = dict[str, Any]  # as TOML or JSON gives it, still unchecked
 MAX_TEXT_BYTES = 5_000_000
+NEAR = 0.65  # the least likeness, from 0 to 1, of a slip to the name that was meant
+MOST_LISTED = 25  # names in an error
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` may be a slip for, if there is one."""
+    by_lower_case = {each.lower(): each for each in known}
+    matches = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=NEAR)
+    return by_lower_case[matches[0]] if matches else None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
-    return f"did you mean {nearest[0]!r}?" if nearest else "there are none"
+    """Offer the name that is near, or else all of them if they are few."""
+    known = list(known)
+    if match := nearest(name, known):
+        return f"did you mean {match!r}?"
+    if len(known) > MOST_LISTED:
+        return "no known name is near it"
+    return f"there are {', '.join(known) or 'none'}"
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -37,7 +52,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> Table:
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -65,16 +80,22 @@ def parse_pairs(pairs: Sequence[str]) -> dict[str, Any]:
     return values
 
 
-def import_callable(name: str) -> Any:
+def import_module(module: str, where: str) -> types.ModuleType:
+    """Import what a user named. `where` starts any error."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, TypeError, ValueError) as error:
+        raise ValueError(f"{where}: {error}") from error
+
+
+def import_callable(name: str) -> Callable[..., Any]:
     """Find what `module:callable` names."""
     module, _, attributes = name.partition(":")
-    try:
-        found: Any = importlib.import_module(module)
-    except (ImportError, TypeError, ValueError) as error:
-        raise ValueError(f"{name}: {error}") from None
+    found: object = import_module(module, name)
     for attribute in attributes.split("."):
         if not hasattr(found, attribute):
-            raise ValueError(f"{name}: no {attribute!r} there; {suggestion(attribute, dir(found))}")
+            public = [each for each in dir(found) if not each.startswith("_")]
+            raise ValueError(f"{name}: no {attribute!r} there; {suggestion(attribute, public)}")
         found = getattr(found, attribute)
     if not callable(found):
         raise ValueError(f"{name} is not callable")
@@ -89,6 +110,16 @@ def plain(value: Any) -> Any:
             return os.fspath(item)
         return item.tolist() if hasattr(item, "tolist") else f"<{type(item).__name__}>"
 
+    if isinstance(value, dict):  # msgspec would refuse keys such as (row, col)
+        return {str(key): plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    if (
+        dataclasses.is_dataclass(value)
+        and hasattr(value, "__dict__")
+        and not isinstance(value, type)
+    ):
+        return plain(vars(value))
     return msgspec.to_builtins(value, enc_hook=foreign, str_keys=True)
 
 

@@ -1,19 +1,19 @@
 """Everything that decides a run's result, and how presets, config files and flags combine."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 from tyro.conf import Suppress
 
-from hyperneat.substrate import Substrate
+from hyperneat.substrate import Substrate, as_layers
 from trainers.optimisers.neat.sections import merge_sections, read_sections
-from trainers.reading import find_file, plain, read_toml, typed
+from trainers.presets import Presets
+from trainers.reading import Table, plain, read_toml, suggestion, typed
 
-PRESETS = Path(__file__).parent / "presets"
 Trainer = Literal["neat", "hyperneat"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
@@ -59,6 +59,8 @@ class Settings:
     variants: Suppress[tuple[dict[str, Any], ...]] = ()
     neat: Suppress[dict[str, dict[str, Any]]] = field(default_factory=dict)
     substrate: Suppress[Substrate | None] = None
+    protocol: Suppress[Literal[1, 2]] = 2
+    """1 for a run that 0.1.0 began: it ignores action masks, and time limits behind wrappers."""
 
     def each_variant(self) -> list[dict[str, Any]]:
         """The arguments of each environment that training uses."""
@@ -75,62 +77,76 @@ class _Header:
     extends: str | None = None  # a built-in preset
 
 
+Resolver = Callable[[Presets], Settings]  # `resolve`, with all but the built-in presets given
+
+
 def resolve(
     trainer: Trainer,
     env: str,
     preset: str | Path | None = None,
     config: str | Path | None = None,
     changes: Mapping[str, Any] | None = None,
+    presets: Presets | None = None,
 ) -> Settings:
     """Combine a preset, then a neat-python file, then `changes`; the later wins."""
-    path = find_file(str(preset), PRESETS, "preset") if preset else _default_preset(trainer, env)
-    values, changes = _read_preset(path, trainer), dict(changes or {})
-    breeding = typed(plain(values), Settings, str(path)).breeding
-    layers = [(str(path), values.pop("neat", {}))]
+    if trainer not in get_args(Trainer):
+        raise ValueError(f"unknown trainer {trainer!r}; {suggestion(trainer, get_args(Trainer))}")
+    if not isinstance(config, str | os.PathLike | None):
+        raise ValueError(
+            f"config: expected the path of a neat-python file, got a {type(config).__name__};"
+            " give its keys as neat={'DefaultGenome': {...}}"
+        )
+    presets, changes = presets or Presets.current(), dict(changes or {})
+    name = str(preset or presets.default_for(trainer, env))
+    values: Table = {"protocol": presets.protocol} | _read_preset(name, trainer, presets)
+    breeding = _checked(values, name).breeding
+    layers = [(name, values.pop("neat", {}))]
     if config is not None:
         layers.append((str(config), read_sections(Path(config))))
     env_args = values.get("env_args", {}) | dict(changes.pop("env_args", None) or {})
-    chosen = typed(plain(changes), Settings, "")
+    chosen = _checked(changes, "")
     layers.append(("neat", chosen.neat))
-    sections = merge_sections(chosen.breeding if "breeding" in changes else breeding, *layers)
+    breeding = chosen.breeding if "breeding" in changes else breeding
+    sections = merge_sections(breeding, *layers, defaults=presets.breeding)
     for _, layer in layers:
-        for key, name in (("pop_size", "population"), ("seed", "seed")):
+        for key, setting in (("pop_size", "population"), ("seed", "seed")):
             if key in layer.get("NEAT", {}) and sections["NEAT"][key] != "None":
                 text = str(sections["NEAT"][key])
-                values[name] = int(text) if text.isdigit() else text
+                values[setting] = int(text) if text.isdigit() else text
     values = overlay(values, changes) | {"neat": sections}
     if trainer == "neat" and "substrate" in values:
         raise ValueError("substrate: only trainers.hyperneat has one")
     if trainer == "hyperneat":
         values.setdefault("substrate", {})
-    settings = typed(plain(values), Settings, "")
-    return Settings(**vars(settings) | {"env_args": env_args})  # these may be any objects
+    # An environment's arguments may be any objects, and go to it as they are.
+    variants = tuple(map(dict, values.get("variants", ())))
+    return replace(_checked(values, ""), env_args=env_args, variants=variants)
 
 
-def _read_preset(path: Path, trainer: Trainer) -> dict[str, Any]:
-    values = read_toml(path)
+def _checked(values: Table, where: str) -> Settings:
+    table = plain(values)
+    if isinstance(table.get("substrate"), dict) and "hidden" in table["substrate"]:
+        table["substrate"]["hidden"] = as_layers(table["substrate"]["hidden"])
+    return typed(table, Settings, where)
+
+
+def _read_preset(name: str, trainer: Trainer, presets: Presets) -> Table:
+    """Take a built-in preset's name, or else a path."""
+    if name not in presets.named and not os.path.isfile(name):
+        raise ValueError(f"no preset or file named {name!r}; {suggestion(name, presets.named)}")
+    values = dict(presets.named[name]) if name in presets.named else read_toml(Path(name))
     header = {key: values.pop(key) for key in _Header.__annotations__ if key in values}
-    found = typed(header, _Header, str(path))
+    found = typed(header, _Header, name)
     if found.trainer not in (None, trainer):
-        raise ValueError(f"{path.stem} is a preset for trainers.{found.trainer}")
+        raise ValueError(f"{name} is a preset for trainers.{found.trainer}")
     if found.extends is None:
         return values
-    base = find_file(found.extends, PRESETS, "preset")
-    if base.parent != PRESETS:
-        raise ValueError(f"{path}: extends must name a built-in preset, not {found.extends!r}")
-    return overlay(_read_preset(base, trainer), values)
-
-
-def _default_preset(trainer: Trainer, env: str) -> Path:
-    """The preset with the longest pattern that matches the id."""
-    matches = [
-        (len(pattern), path)
-        for path in PRESETS.glob("*.toml")
-        if (values := read_toml(path)).get("trainer") == trainer
-        for pattern in values.get("default_for", ())
-        if fnmatchcase(env.rpartition(":")[2], pattern)
-    ]
-    return max(matches)[1]
+    if found.extends not in presets.named:
+        hint = suggestion(found.extends, presets.named)
+        raise ValueError(
+            f"{name}: extends must name a built-in preset, not {found.extends!r}; {hint}"
+        )
+    return overlay(_read_preset(found.extends, trainer, presets), values)
 
 
 def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:

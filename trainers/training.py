@@ -3,13 +3,15 @@
 import contextlib
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from trainers.loop import evolve
+from trainers.loop import RunSpec, evolve
 from trainers.rollouts.behaviours import Behaviour
 from trainers.rollouts.env_spec import Environment, name_of
 from trainers.runs.champion import Champion
+from trainers.runs.identity import settings_for
 from trainers.settings import Trainer, resolve
 
 
@@ -53,14 +55,8 @@ def train(
         "seed": seed,
     }
     changes = settings | {key: value for key, value in named.items() if value is not None}
-    resolved = resolve(trainer, name_of(env), preset, config, changes)
+    resolver = partial(resolve, trainer, name_of(env), preset, config, changes)
     with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
-        return evolve(
-            env,
-            resolved,
-            Path(folder),
-            resume=resume,
-            workers=workers,
-            reporters=reporters,
-            behaviour=behaviour if callable(behaviour) else None,
-        )
+        resolved, presets = settings_for(Path(folder), resume, resolver)
+        spec = RunSpec(env, resolved, presets, behaviour if callable(behaviour) else None)
+        return evolve(spec, Path(folder), resume=resume, workers=workers, reporters=reporters)

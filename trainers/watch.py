@@ -24,24 +24,27 @@ def watch(
     Args:
         policy: A run's folder, a champion's file, a shipped champion (driving or river), or
             module:callable.
-        env: The environment; by default the champion's own.
+        env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
         video: Save a .gif or .mp4 instead of opening a window.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
     """
+    from trainers.evaluation import describe_task, prepare_evaluation
     from trainers.rollouts.seeds import evaluation_seeds
-    from trainers.scoring import prepare_evaluation
-    from trainers.viz.episodes import EpisodeRenderer, save_video, show_in_window
+    from trainers.viz.episodes import EpisodeRenderer, show_in_window
+    from trainers.viz.video import save_video
 
-    renderer = EpisodeRenderer(
-        prepare_evaluation(policy, env, parse_pairs(env_arg), per), evaluation_seeds(seed, episodes)
-    )
+    evaluation = prepare_evaluation(policy, env, parse_pairs(env_arg), per)
+    renderer = EpisodeRenderer(evaluation, evaluation_seeds(seed, episodes))
+    print(f"Playing {describe_task(renderer.title, evaluation.spec.args)}")
+    for note in evaluation.notes:
+        print(f"Note: {note}")
     if video is None:
         show_in_window(renderer)
     else:
-        save_video(renderer, video)
+        save_video(renderer, renderer.fps, video)
         print(f"Saved {video}")
     for total in renderer.returns:
         print(f"Return {total:.3f}")

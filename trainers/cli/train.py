@@ -4,7 +4,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import tyro
 
 from hyperneat.substrate import Substrate
 from trainers.cli.command import EnvArgs, run
-from trainers.reading import parse_pairs
+from trainers.reading import Table, parse_pairs
 from trainers.settings import Settings, Trainer, resolve
 
 
@@ -49,15 +50,25 @@ def main(trainer: Trainer) -> None:
 
 
 def _train(trainer: Trainer) -> None:
-    command, settings = _parse(trainer)
-    from trainers.loop import evolve
+    kind = HyperCommand if trainer == "hyperneat" else Command
+    style = tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands
+    command = tyro.cli(kind, prog=f"python -m trainers.{trainer}", config=style)
+    from trainers.loop import RunSpec, evolve
+    from trainers.runs.identity import settings_for
     from trainers.viz.plots import plot_run
 
+    changes = _given(command.settings) | {"env_args": parse_pairs(command.env_arg)}
+    if isinstance(command, HyperCommand):
+        changes["substrate"] = _given(command.substrate)
+    resolver = partial(resolve, trainer, command.env, command.preset, command.config, changes)
     name = re.sub(r"[^\w.-]+", "-", command.env)
-    out = command.out or Path("runs", f"{name}-{trainer}-{settings.seed}")
+    out = command.out or Path("runs", f"{name}-{trainer}-{resolver().seed}")
+    settings, presets = settings_for(out, command.resume, resolver)
     with _progress_bar(settings.generations) as show:
-        options: dict[str, Any] = {"resume": command.resume, "workers": command.workers}
-        champion = evolve(command.env, settings, out, on_generation=show, **options)
+        spec = RunSpec(command.env, settings, presets)
+        champion = evolve(
+            spec, out, resume=command.resume, workers=command.workers, on_generation=show
+        )
     plot_run(out, champion)
     facts = champion.metadata
     validated = facts.validation_return is not None
@@ -68,28 +79,15 @@ def _train(trainer: Trainer) -> None:
     )
 
 
-def _parse(trainer: Trainer) -> tuple[Command, Settings]:
-    """Read the flags twice: to learn the preset, and then with its values as the defaults."""
-    kind = HyperCommand if trainer == "hyperneat" else Command
-    options: dict[str, Any] = {
-        "prog": f"python -m trainers.{trainer}",
-        "config": (tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands),
-    }
-    first = tyro.cli(kind, **options)
-    preset = resolve(trainer, first.env, first.preset, first.config)
-    defaults: dict[str, Any] = {"settings": preset, "env_arg": ()}
-    if preset.substrate:
-        defaults["substrate"] = preset.substrate
-    command = tyro.cli(kind, default=replace(first, **defaults), **options)
-    changes = {
-        name: value
-        for name, value in vars(command.settings).items()
-        if value != getattr(preset, name)
-    }
-    changes["env_args"] = parse_pairs(command.env_arg)
-    if isinstance(command, HyperCommand):
-        changes["substrate"] = vars(command.substrate)
-    return command, resolve(trainer, command.env, command.preset, command.config, changes)
+def _given(values: Settings | Substrate) -> Table:
+    """The fields whose flags are on the command line. The preset decides the others."""
+    flags = {word.partition("=")[0].replace("_", "-") for word in sys.argv[1:]}
+    given = {}
+    for name, value in vars(values).items():
+        dashed = name.replace("_", "-")
+        if flags & {f"--{dashed}", f"--no-{dashed}"}:
+            given[name] = value
+    return given
 
 
 @contextmanager

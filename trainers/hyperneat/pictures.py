@@ -25,13 +25,14 @@ def pictures(
         policy: A HyperNEAT run's folder, its champion's file, or the shipped champion, river.
         cell: The output whose weights to draw, as ROW COL on a grid; by default the middle one.
         beside: Another policy to draw on the same world, such as riverworld:shunt.
-        env: The environment; by default the champion's own.
+        env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as width=3. May be repeated.
         seed: The world's seed.
         out: The folder for the pictures; by default the run's, or else the current one.
     """
-    from trainers.runs.folder import replace_file
-    from trainers.scoring import prepare_evaluation
+    from trainers.evaluation import prepare_evaluation
+    from trainers.runs.files import replace_file
+    from trainers.viz.marks import check_ours
     from trainers.viz.plots import network_png, png
     from trainers.viz.substrate import landscapes, weight_pattern
 
@@ -49,6 +50,9 @@ def pictures(
         "landscapes.png": png(landscapes(evaluations, seed)),
     }
     folder = out or Path(policy if Path(policy).is_dir() else ".")
+    if folder != Path(policy):  # in a run's folder, these names are ours
+        for name in files:
+            check_ours(folder / name)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         replace_file(folder / name, content)

@@ -1,100 +1,122 @@
-"""Any environment as a batch of worlds, each with a team of like agents, through standard APIs."""
+"""One Gymnasium or PettingZoo environment as a team of like agents, checked at every step."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from jitcore.arrays import Array
-from trainers.rollouts.team import Team, team_of
+from jitcore.arrays import Array, BoolArray, Float32Array
+from trainers.rollouts.masks import as_masks, find_mask
+from trainers.rollouts.team import Space, Team, team_of
 
 Info = dict[str, Any]
+FORMAT_1_HORIZON = 1000  # what runs of protocol 1 take for a limit that is not in plain view
+_OLD_API = "that is the old gym API; update it, or wrap it with the shimmy package"
 
 
-class Batch(Protocol):
-    """Observations are (worlds * agents, values) float32, and info has a leading world axis."""
+class EnvAdapter(ABC):
+    """Observations come out as (agents, values) float32, and actions go in an agent a row.
 
-    team: Team
-    keeps_last_info: bool  # a finished world's info stays as it ended
+    `protocol` is `Settings.protocol`.
+    """
 
-    def reset(self, seeds: Array) -> tuple[Array, Info]: ...
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]: ...
-
-    def close(self) -> None: ...
-
-
-class NativeBatch:
-    """A Gymnasium `VectorEnv`. Unless it `freezes`, it plays on and the caller masks the rest."""
-
-    def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], freezes: bool) -> None:
-        self._env, self.keeps_last_info = env, freezes
-        self.team = team_of(env.metadata, env.single_observation_space, env.single_action_space)
-        self._rows, self._action_shape = env.num_envs * self.team.agents, env.action_space.shape
-        self._boxed = isinstance(env.single_observation_space, spaces.Box)
-
-    def reset(self, seeds: Array) -> tuple[Array, Info]:
-        # Other people's batches may take only one seed.
-        seed = seeds.tolist() if self.keeps_last_info else int(seeds[0])
-        observations, info = self._env.reset(seed=seed)
-        return self._flat(observations), info
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        observations, rewards, ended, late, info = self._env.step(
-            actions.reshape(self._action_shape)
-        )
-        return self._flat(observations), rewards, ended, late, info
-
-    def _flat(self, observations: Any) -> Array:
-        if not self._boxed:
-            each = gym.vector.utils.iterate(self._env.observation_space, observations)
-            observations = [spaces.flatten(self.team.observation_space, one) for one in each]
-        return np.asarray(observations, np.float32, order="C").reshape(self._rows, -1)
-
-    def close(self) -> None:
-        self._env.close()
-
-
-class EnvAdapter(Protocol):
-    """One environment, with (agents, values) observations and an agent axis in its info."""
-
-    env: Any
     team: Team
     horizon: int | None  # the most steps in an episode, if the environment says
+    observations: list[Any]  # each agent's latest, as the environment gave it
+    masks: BoolArray | None = None  # (agents, outputs): the legal choices, if it says
 
-    def reset(self, seed: int) -> tuple[Array, Info]: ...
+    def __init__(self, env: Any, protocol: int) -> None:
+        self.env, self._protocol = env, protocol
 
-    def step(self, actions: Array) -> tuple[Array, float, bool, Info]: ...
+    @abstractmethod
+    def reset(self, seed: int) -> tuple[Float32Array, Info]:
+        """Start an episode."""
+
+    @abstractmethod
+    def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
+        """Give the observations, the team's reward, whether the episode is over, and the info."""
+
+    @abstractmethod
+    def team_observation(self) -> Any:
+        """The latest observation, for a policy that drives the whole team."""
+
+    def layers(self) -> Iterator[Any]:
+        """The environment's wrappers from the outside in, and then the environment itself."""
+        layer = self.env
+        while layer is not None:
+            yield layer
+            inside = getattr(layer, "__dict__", {})
+            layer = inside.get("aec_env", inside.get("env"))
+
+    def _call(self, method: Callable[..., Any], count: int, *args: Any, **kwargs: Any) -> Any:
+        """Call `reset` or `step`, which must return `count` values."""
+        try:
+            result = method(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            if "(expected 5, got 4)" in str(error):  # as a wrapper unpacked it
+                raise ValueError(f"step() returns 4 values, not 5: {_OLD_API}") from error
+            if "unexpected keyword argument 'seed'" in str(error):
+                raise ValueError(f"reset() takes no seed: {_OLD_API}") from error
+            error.add_note(f"raised by the environment's {method.__name__}()")
+            raise
+        if not isinstance(result, tuple | list) or len(result) != count:
+            got = len(result) if isinstance(result, tuple) else 1
+            raise ValueError(
+                f"{method.__name__}() must return {count} values, not {got}: {_OLD_API}"
+            )
+        if not isinstance(result[-1], Mapping):
+            raise ValueError(f"{method.__name__}() must end with a dict, not {result[-1]!r:.60}")
+        return result
 
 
-class GymnasiumAdapter:
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        self.env: Any = env
+class GymnasiumAdapter(EnvAdapter):
+    """A Gymnasium `Env`: one agent, or the team that its metadata describes."""
+
+    def __init__(self, env: Any, protocol: int) -> None:
+        super().__init__(env, protocol)
+        self._observation_space, self._action_space = env.observation_space, env.action_space
         self.team = team_of(env.metadata, env.observation_space, env.action_space)
-        self.horizon: int | None = env.metadata.get("max_steps")
-        if env.has_wrapper_attr("_max_episode_steps"):  # a TimeLimit, even without a spec
-            self.horizon = env.get_wrapper_attr("_max_episode_steps")
-        self._spaces = env.observation_space, env.action_space
+        # A `TimeLimit` has only this private name for its limit, unless the environment has a spec.
+        stated = [
+            getattr(layer, "__dict__", {}).get("_max_episode_steps") for layer in self.layers()
+        ]
+        limits = _step_counts([*stated, env.metadata.get("max_steps")])
+        if protocol == 1:
+            limits = limits[:1] or [FORMAT_1_HORIZON]
+        self.horizon = min(limits, default=None)
 
-    def reset(self, seed: int) -> tuple[Array, Info]:
-        observation, info = self.env.reset(seed=seed)
-        return self._flat(observation), info
+    def reset(self, seed: int) -> tuple[Float32Array, Info]:
+        observation, info = self._call(self.env.reset, 2, seed=seed)
+        return self._observe(observation, info), info
 
-    def step(self, actions: Array) -> tuple[Array, float, bool, Info]:
-        observation, reward, ended, late, info = self.env.step(_as_action(self._spaces[1], actions))
-        return self._flat(observation), float(reward), ended or late, info
+    def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
+        action = _as_action(self._action_space, actions)
+        observation, reward, terminated, truncated, info = self._call(self.env.step, 5, action)
+        done = bool(terminated or truncated)
+        return self._observe(observation, info), _as_reward(reward), done, info
 
-    def _flat(self, observation: Any) -> Array:
-        return _flatten(self._spaces[0], observation).reshape(self.team.agents, -1)
+    def team_observation(self) -> Any:
+        return self._observation
+
+    def _observe(self, observation: Any, info: Info) -> Float32Array:
+        team, flat = self.team, _flatten(self._observation_space, observation)
+        self._observation, self.observations = observation, [observation]
+        if team.agents > 1:
+            self.observations = list(np.reshape(observation, (team.agents, *team.input_shape)))
+        mask = find_mask(observation, info) if self._protocol > 1 else None
+        self.masks = None if mask is None else as_masks(mask, team, team.agents)
+        return flat.reshape(team.agents, -1)
 
 
-class PettingZooAdapter:
+class PettingZooAdapter(EnvAdapter):
     """A PettingZoo `ParallelEnv`. The reward is the mean over all its possible agents."""
 
-    def __init__(self, env: Any) -> None:
-        self.env, self._names = env, list(env.possible_agents)
+    def __init__(self, env: Any, protocol: int) -> None:
+        super().__init__(env, protocol)
+        self._names = list(env.possible_agents)
         each = [(env.observation_space(name), env.action_space(name)) for name in self._names]
         for name, pair in zip(self._names, each, strict=True):
             if pair != each[0]:
@@ -103,89 +125,110 @@ class PettingZooAdapter:
                     f" {each[0]} and {name} has {pair}"
                 )
         self.team = Team(len(each), *each[0])
-        self.horizon: int | None = getattr(env, "max_cycles", None) or env.metadata.get("max_steps")
-        self._seen = np.zeros((len(each), spaces.flatdim(each[0][0])), np.float32)
+        layers = [env] if protocol == 1 else self.layers()
+        stated = [getattr(layer, "max_cycles", None) for layer in layers]
+        limits = _step_counts([*stated, env.metadata.get("max_steps")])
+        self.horizon = min(limits, default=FORMAT_1_HORIZON if protocol == 1 else None)
+        self.observations = [None] * len(each)
+        self.rewards: list[float] = []  # of the agents that the last step paid
+        self._flat = np.zeros((len(each), spaces.flatdim(each[0][0])), np.float32)
         self._known: dict[str, Array] = {}
 
-    def reset(self, seed: int) -> tuple[Array, Info]:
-        self._seen[:], self._known = 0, {}
-        return self._gather(*self.env.reset(seed=seed))
+    def reset(self, seed: int) -> tuple[Float32Array, Info]:
+        self._flat[:], self._known = 0, {}
+        return self._observe(*self._call(self.env.reset, 2, seed=seed))
 
-    def step(self, actions: Array) -> tuple[Array, float, bool, Info]:
+    def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
         present, space = set(self.env.agents), self.team.action_space
         chosen = {
-            n: _as_action(space, actions[i]) for i, n in enumerate(self._names) if n in present
+            name: _as_action(space, actions[i])
+            for i, name in enumerate(self._names)
+            if name in present
         }
-        observations, rewards, _, _, infos = self.env.step(chosen)
-        seen, info = self._gather(observations, infos)
-        return seen, float(sum(rewards.values())) / len(self._names), not self.env.agents, info
+        observations, rewards, terminated, truncated, infos = self._call(self.env.step, 5, chosen)
+        for name in self.env.agents:
+            if terminated.get(name) or truncated.get(name):
+                raise ValueError(
+                    f"the agent {name!r} has ended, but is still in `agents`;"
+                    " PettingZoo's API needs step() to remove it"
+                )
+        self.rewards = [_as_reward(reward) for reward in rewards.values()]
+        flat, info = self._observe(observations, infos)
+        return flat, sum(self.rewards) / len(self._names), not self.env.agents, info
 
-    def _gather(self, observations: dict[str, Any], infos: dict[str, Info]) -> tuple[Array, Info]:
+    def team_observation(self) -> Any:
+        return self._flat.flatten() if self.team.agents > 1 else self.observations[0]
+
+    def _observe(
+        self, observations: Mapping[str, Any], infos: Mapping[str, Info]
+    ) -> tuple[Float32Array, Info]:
         """An agent that has left keeps its last observation and info."""
-        present, count = set(self.env.agents), len(self._names)
+        team, present = self.team, set(self.env.agents)
+        self.masks = None
         for i, name in enumerate(self._names):
+            own = infos.get(name, {})
             if name in observations:
-                self._seen[i] = _flatten(self.team.observation_space, observations[name])
+                self.observations[i] = observations[name]
+                self._flat[i] = _flatten(team.observation_space, observations[name])
+            elif name in present:
+                raise ValueError(f"the agent {name!r} is in `agents`, but has no observation")
+            mask = find_mask(observations.get(name), own) if self._protocol > 1 else None
+            if mask is not None:
+                if self.masks is None:
+                    self.masks = np.ones((team.agents, *team.output_shape), bool)
+                self.masks[i] = as_masks(mask, team, 1)[0]
             for key in ("speed", "position"):
-                if (value := infos.get(name, {}).get(key)) is not None:
-                    self._known.setdefault(key, np.zeros((count, *np.shape(value))))[i] = value
+                if is_numeric(value := own.get(key)):
+                    shape = team.agents, *np.shape(value)  # type: ignore[arg-type]
+                    self._known.setdefault(key, np.zeros(shape))[i] = value
         info = {key: values.copy() for key, values in self._known.items()}
-        return self._seen.copy(), info | {"active": np.array([n in present for n in self._names])}
+        info["active"] = np.array([name in present for name in self._names])
+        return self._flat.copy(), info
 
 
-def _flatten(space: spaces.Space[Any], observation: Any) -> Array:
-    boxed = isinstance(space, spaces.Box)
-    return np.asarray(
-        observation if boxed else spaces.flatten(space, observation), np.float32
-    ).ravel()
+def is_numeric(value: object) -> bool:
+    """Whether an entry of an info is a number, or an array or a plain sequence of them."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "biuf"
+    if isinstance(value, tuple | list):
+        return all(isinstance(item, int | float | np.number) for item in value)
+    return isinstance(value, int | float)
 
 
-def _as_action(space: spaces.Space[Any], values: Array) -> Any:
+def _step_counts(limits: list[Any]) -> list[int]:
+    return [int(x) for x in limits if isinstance(x, int | float | np.number) and 1 <= x < math.inf]
+
+
+def _flatten(space: Space, observation: Any) -> Float32Array:
+    """Refuse what does not fit the space. A Box's bounds are often loose, and go unchecked."""
+    try:
+        if isinstance(space, spaces.Box):
+            flat = np.asarray(observation, np.float32)
+            fits = flat.shape == space.shape or flat.squeeze().shape == space.low.squeeze().shape
+        else:
+            flat = np.asarray(spaces.flatten(space, observation), np.float32)
+            fits = flat.size == spaces.flatdim(space)
+    except (TypeError, ValueError, LookupError):
+        raise ValueError(f"expected an observation in {space}, got {observation!r:.80}") from None
+    if not fits:
+        expected = space.shape if isinstance(space, spaces.Box) else (spaces.flatdim(space),)
+        raise ValueError(
+            f"expected an observation of shape {expected}, as observation_space says,"
+            f" got {flat.shape}"
+        )
+    return flat.ravel()
+
+
+def _as_reward(reward: Any) -> float:
+    if not isinstance(reward, float) and np.ndim(reward):
+        raise ValueError(f"expected a reward that is one number, got the shape {np.shape(reward)}")
+    try:
+        return float(reward)
+    except (TypeError, ValueError):
+        raise ValueError(f"expected a reward that is one number, got {reward!r:.60}") from None
+
+
+def _as_action(space: Space, values: Array) -> Any:
     if isinstance(space, spaces.Discrete):
         return values.item()
     return values.reshape(space.shape or ()).copy()  # the environment may keep it
-
-
-class LockstepBatch:
-    """Ordinary environments, side by side. Unlike Gymnasium's, a finished one is left alone."""
-
-    keeps_last_info = True
-
-    def __init__(self, adapters: Sequence[EnvAdapter]) -> None:
-        self._adapters, self.team = adapters, adapters[0].team
-
-    def reset(self, seeds: Array) -> tuple[Array, Info]:
-        starts = [p.reset(seed) for p, seed in zip(self._adapters, seeds.tolist(), strict=True)]
-        self._seen = np.stack([seen for seen, _ in starts])
-        self._done = np.zeros(len(starts), bool)
-        self._info = {  # the numbers that every world reports from the start
-            key: np.array([info[key] for _, info in starts])
-            for key, value in starts[0][1].items()
-            if isinstance(value, bool | int | float | np.generic | np.ndarray)
-            and all(key in info and np.shape(info[key]) == np.shape(value) for _, info in starts)
-        }
-        self._info = {
-            k: v if v.dtype == bool else v.astype(float)
-            for k, v in self._info.items()
-            if v.dtype.kind in "biuf"
-        }
-        return self._report()
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        actions = actions.reshape(len(self._adapters), self.team.agents, -1)
-        rewards = np.zeros(len(self._adapters))
-        for i in (~self._done).nonzero()[0].tolist():
-            self._seen[i], rewards[i], self._done[i], info = self._adapters[i].step(actions[i])
-            for key, values in self._info.items():
-                if key in info and np.shape(info[key]) == values.shape[1:]:
-                    values[i] = info[key]
-        seen, info = self._report()
-        return seen, rewards, self._done, self._done, info
-
-    def _report(self) -> tuple[Array, Info]:
-        seen = self._seen.reshape(-1, self._seen.shape[-1]).copy()
-        return seen, {key: values.copy() for key, values in self._info.items()}
-
-    def close(self) -> None:
-        for adapter in self._adapters:
-            adapter.env.close()

@@ -1,23 +1,26 @@
 """Behaviours for novelty search (thesis 3.2.2): samples of an episode, as one vector."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jitcore.arrays import Array
+from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.reading import import_callable, suggestion
+from trainers.rollouts.adapters import Info
 
-SAMPLES = 100  # evenly timed over the longest episode that the environment allows
+SAMPLES = 100  # of an episode
+ENDLESS_STEPS = 20_000  # the longest episode, unless the environment states a longer limit
 MAX_VALUES = 20_000  # in one behaviour
 
 
 class Trace(NamedTuple):
     """One episode's samples. An agent that has ended keeps its last values, at speed 0."""
 
-    observations: Array  # (samples, agents, values)
-    active: Array  # (samples, agents)
+    observations: Float32Array  # (samples, agents, values)
+    active: BoolArray  # (samples, agents)
     speed: Array | None  # (samples, agents), if the environment's info has it
     position: Array | None  # (samples, agents, axes), likewise
 
@@ -25,27 +28,35 @@ class Trace(NamedTuple):
 Behaviour = Callable[[Trace], ArrayLike]
 
 
-def _speed(trace: Any) -> Array:
-    return np.asarray(trace.speed[..., None])
+def _speed(trace: Trace) -> Array:
+    assert trace.speed is not None
+    return trace.speed[..., None]
 
 
-def _speed_cohesion(trace: Any) -> Array:
+def _location(trace: Trace) -> Array:
+    assert trace.position is not None
+    return trace.position
+
+
+def _speed_cohesion(trace: Trace) -> Array:
     """Speed, and the mean distance to team-mates."""
+    assert trace.speed is not None
+    assert trace.position is not None
     apart = trace.position[..., None, :] - trace.position[..., None, :, :]
     distances = np.sqrt(np.einsum("...i,...i", apart, apart)).sum(axis=-1)
     return np.stack([trace.speed, distances / max(distances.shape[-1] - 1, 1)], axis=-1)
 
 
 # Each maps traces, with a leading world axis, to (worlds, samples, agents, values).
-BUILT_IN: dict[str, tuple[Callable[[Any], Array], tuple[str, ...]]] = {
+BUILT_IN: dict[str, tuple[Callable[[Trace], Array], tuple[str, ...]]] = {
     "speed": (_speed, ("speed",)),
     "speed-cohesion": (_speed_cohesion, ("speed", "position")),
-    "location": (lambda trace: trace.position, ("position",)),
+    "location": (_location, ("position",)),
     "observations": (lambda trace: trace.observations, ("observations",)),
 }
 
 
-def choose(name: str, info: dict[str, Any]) -> str | Behaviour:
+def choose(name: str, info: Info) -> str | Behaviour:
     """Find a behaviour, and check that an environment with this `info` can give it."""
     if ":" in name:
         found: Behaviour = import_callable(name)
@@ -54,8 +65,9 @@ def choose(name: str, info: dict[str, Any]) -> str | Behaviour:
         return "speed" if np.ndim(info.get("speed", 0)) == 1 else "observations"
     if name not in BUILT_IN:
         raise ValueError(f"unknown behaviour {name!r}; {suggestion(name, BUILT_IN)}")
-    for key in set(BUILT_IN[name][1]) - {"observations"} - info.keys():
-        raise ValueError(f"the behaviour {name!r} needs info[{key!r}]; try 'observations'")
+    missing = [key for key in BUILT_IN[name][1] if key != "observations" and key not in info]
+    if missing:
+        raise ValueError(f"the behaviour {name!r} needs info[{missing[0]!r}]; try 'observations'")
     return name
 
 
@@ -66,40 +78,59 @@ def join_agents(values: Array) -> Array:
     return np.asarray(each[np.arange(len(each))[:, None], order].reshape(len(each), -1))
 
 
+def sample_steps(horizon: int | None) -> set[int]:
+    """The steps after which to take a sample: evenly timed, if the time limit is known.
+
+    If it is not, they start at every step and thin out, which suits episodes of any length.
+    """
+    if horizon is None:
+        spread = np.geomspace(1, ENDLESS_STEPS, SAMPLES).round()
+        return set(np.maximum(spread, np.arange(1, SAMPLES + 1)).astype(int).tolist())
+    count = min(SAMPLES, horizon)
+    return {math.ceil(k * horizon / count) for k in range(1, count + 1)}
+
+
+class _Sample(NamedTuple):
+    values: dict[str, Array]  # by the name of a `Trace`'s field, each with the worlds first
+    running: BoolArray  # (worlds,): which of them played this step
+
+
 class Recorder:
     """Samples a batch as it plays. `frozen` says that finished worlds keep their last results."""
 
     def __init__(
-        self, behaviour: str | Behaviour, horizon: int, worlds: int, agents: int, frozen: bool
+        self,
+        behaviour: str | Behaviour,
+        horizon: int | None,
+        worlds: int,
+        agents: int,
+        frozen: bool,
     ) -> None:
-        self._behaviour, self._shape, self._frozen = behaviour, (worlds, agents), frozen
-        self._keys = {
-            "active",
-            *(BUILT_IN[behaviour][1] if isinstance(behaviour, str) else Trace._fields),
-        }
-        self._count = count = min(SAMPLES, horizon)
-        self._due = {-(-k * horizon // count) for k in range(1, count + 1)}
-        self._step = 0
-        self._samples: list[tuple[Array, dict[str, Any], Array]] = []
-        self._last: tuple[Array, dict[str, Any]]
+        self._behaviour, self._worlds, self._agents = behaviour, worlds, agents
+        self._frozen = frozen
+        needed = BUILT_IN[behaviour][1] if isinstance(behaviour, str) else Trace._fields
+        self._keys = {"active", *needed}
+        self._due, self._step = sample_steps(horizon), 0
+        self._samples: list[_Sample] = []
+        self._latest: dict[str, Array] = {}
 
-    def see(self, observations: Array, info: dict[str, Any], running: Array) -> None:
+    def see(self, observations: Float32Array, info: Info, running: BoolArray) -> None:
         """Take in a step's results. `running` marks the worlds that played it."""
-        if not self._frozen and self._step:  # put back how the finished worlds ended
-
-            def held(now: Array, then: Array) -> Array:
-                return np.where(
-                    running[:, None], *(x.reshape(len(running), -1) for x in (now, then))
-                )
-
-            observations = held(observations, self._last[0])
-            info = {key: held(info[key], self._last[1][key]) for key in self._keys & info.keys()}
-        self._last = observations, info
+        results = info | {"observations": observations}
+        self._latest = results if self._frozen else self._hold_finished(results, running)
         self._step += 1
         if self._step in self._due:
-            self._samples.append((observations, info, running.copy()))
+            self._samples.append(_Sample(self._latest, running.copy()))
 
-    def vectors(self, stride: int) -> Array:
+    def _hold_finished(self, results: Info, running: BoolArray) -> dict[str, Array]:
+        """Copy the results, but with each finished world as it ended and not as it plays on."""
+        held = {}
+        for key in self._keys & results.keys():
+            now = np.reshape(results[key], (self._worlds, -1))
+            held[key] = np.where(running[:, None], now, self._latest.get(key, now))
+        return held
+
+    def vectors(self, stride: int) -> Float32Array:
         """The behaviour of every `stride`-th world."""
         traces = self._traces(stride)
         if isinstance(self._behaviour, str):
@@ -118,23 +149,21 @@ class Recorder:
             raise ValueError("a behaviour holds NaN or infinity")
         return vectors.astype(np.float32, copy=False)
 
-    def _traces(self, stride: int) -> Any:
-        worlds, agents = self._shape
-        over = (*self._last, np.zeros(worlds, bool))
-        observations, infos, running = zip(
-            *self._samples, *[over] * (self._count - len(self._samples)), strict=True
-        )
-
-        def stack(samples: Any) -> Array:
-            values = np.concatenate(samples, axis=None).reshape(self._count, worlds, agents, -1)
-            return np.asarray(values[:, ::stride].swapaxes(0, 1))
-
-        found = {key: stack([info[key] for info in infos]) for key in self._keys & over[1].keys()}
-        active = np.repeat(np.array(running).T[::stride, :, None], agents, axis=2)
+    def _traces(self, stride: int) -> Trace:
+        """The traces of every `stride`-th world, as one `Trace` with a leading world axis."""
+        after_the_end = _Sample(self._latest, np.zeros(self._worlds, bool))
+        samples = self._samples + [after_the_end] * (len(self._due) - len(self._samples))
+        found = {}  # each (worlds, samples, agents, values)
+        for key in self._keys & self._latest.keys():
+            joined = np.concatenate([sample.values[key] for sample in samples], axis=None)
+            by_sample = joined.reshape(len(samples), self._worlds, self._agents, -1)
+            found[key] = by_sample[:, ::stride].swapaxes(0, 1)
+        running = np.array([sample.running[::stride] for sample in samples]).T
+        active = np.repeat(running[..., None], self._agents, axis=2)
         if "active" in found:
             active &= found["active"][..., 0].astype(bool)
         return Trace(
-            observations=stack(observations) if "observations" in self._keys else active[..., :0],
+            observations=found.get("observations", np.zeros(0, np.float32)),
             active=active,
             speed=found["speed"][..., 0] * active if "speed" in found else None,
             position=found.get("position"),

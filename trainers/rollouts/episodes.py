@@ -1,75 +1,147 @@
-"""Play one episode in every world of a batch."""
+"""Play episodes: one in every world of a batch, or one at a time as a plain loop would."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from jitcore.compiler import kernel
-from trainers.rollouts.adapters import Batch, Info
-from trainers.rollouts.behaviours import Recorder
+from trainers.rollouts.adapters import EnvAdapter, Info
+from trainers.rollouts.batches import Batch
+from trainers.rollouts.behaviours import ENDLESS_STEPS, Recorder
 from trainers.rollouts.policies import Actor
-
-ENDLESS_STEPS = 20_000  # unless the environment states a longer limit
 
 
 class Played(NamedTuple):
-    returns: Array  # one a world
+    returns: Float64Array  # one a world
     agent_steps: int  # counting only agents that acted
-    last_info: dict[str, Array]  # each world's single numbers as its episode ended
+    last_info: dict[str, Float64Array]  # each world's single numbers as its episode ended
 
 
 def play(
-    batch: Batch, actor: Actor, seeds: Array, horizon: int | None, recorder: Recorder | None
+    batch: Batch, actor: Actor, seeds: Int64Array, horizon: int | None, recorder: Recorder | None
 ) -> Played:
+    """Play each world's first episode to its end."""
     worlds, agents = len(seeds), batch.team.agents
     returns, running = np.zeros(worlds), np.ones(worlds, bool)
-    acting, everyone = np.ones(worlds * agents, bool), np.ones((worlds, agents), bool)
+    everyone = np.ones((worlds, agents), bool)
     observations, info = batch.reset(seeds)
-    told = np.shape(info.get("active", 0)) == everyone.shape and info["active"].dtype == bool
-    if told:
-        acting[:] = info["active"].ravel()
-    agent_steps = int(acting.sum())
-    for _ in range(max(horizon or 0, ENDLESS_STEPS)):
-        observations, rewards, ended, late, info = batch.step(actor(observations, acting))
+    says_who_acts = _says_who_acts(info, everyone.shape)
+    acting = (info["active"] if says_who_acts else everyone).flatten()
+    agent_steps, all_finite = int(acting.sum()), False
+    for _ in _allowed_steps(horizon):
+        if not all_finite:
+            check_finite(observations[acting])
+        actions = actor(observations, acting, batch.masks)
+        observations, rewards, terminated, truncated, info = batch.step(actions)
         if recorder:
             recorder.see(observations, info, running)
-        active = info["active"] if told else everyone
-        count = _tally(rewards, ended, late, active, returns, running, acting)
+        active = info["active"] if says_who_acts else everyone
+        count, all_finite = _tally(
+            observations, rewards, terminated, truncated, active, returns, running, acting
+        )
         if count < 0:
             break
         agent_steps += count
-    else:
+    _check_returns(returns)
+    return Played(returns, agent_steps, batch.last_info())
+
+
+class Episode:
+    """One episode of one environment. Iterating it gives who acts, just before each step.
+
+    With `finite`, an observation must hold only finite numbers, as a network needs.
+    """
+
+    def __init__(self, adapter: EnvAdapter, actor: Actor, seed: int, finite: bool) -> None:
+        self._adapter, self._actor, self._seed, self._finite = adapter, actor, seed, finite
+        self.total_reward = 0.0
+        self.last_info: Info = {}  # each key's last value
+
+    def __iter__(self) -> Iterator[BoolArray]:
+        adapter = self._adapter
+        observations, info = adapter.reset(self._seed)
+        self.last_info.update(info)
+        for _ in _allowed_steps(adapter.horizon):
+            acting = acting_in(info, adapter.team.agents)
+            if self._finite:
+                check_finite(observations[acting])
+            actions = self._actor(observations, acting, adapter.masks)
+            yield acting
+            observations, reward, done, info = adapter.step(actions)
+            self.total_reward += reward
+            self.last_info.update(info)
+            if done:
+                break
+        _check_returns(np.array(self.total_reward))
+
+
+def acting_in(info: Info, agents: int) -> BoolArray:
+    """The agents that act next, by one environment's info: all of them, unless it says."""
+    return info["active"] if _says_who_acts(info, (agents,)) else np.ones(agents, bool)
+
+
+def check_finite(observations: Float32Array) -> None:
+    """Refuse (agents, values) observations that a network would turn into nonsense."""
+    faults = np.argwhere(~np.isfinite(observations))
+    if len(faults):
+        agent, index = faults[0]
         raise ValueError(
-            f"an episode ran {ENDLESS_STEPS:,} steps or more without ending; give the environment"
-            " a time limit, such as --env-arg max_episode_steps=500"
+            f"expected finite numbers in an observation, got {observations[agent, index]}"
+            f" at index {index}"
         )
+
+
+def _says_who_acts(info: Info, shape: tuple[int, ...]) -> bool:
+    active = info.get("active")
+    return isinstance(active, np.ndarray) and active.shape == shape and active.dtype == bool
+
+
+def _allowed_steps(horizon: int | None) -> Iterator[int]:
+    """Count an episode's steps, and refuse to go on for ever."""
+    limit = max(horizon or 0, ENDLESS_STEPS)
+    yield from range(limit)
+    raise ValueError(
+        f"an episode ran {limit:,} steps without ending; give the environment a time limit,"
+        " such as --env-arg max_episode_steps=500"
+    )
+
+
+def _check_returns(returns: Float64Array) -> None:
     if not np.isfinite(returns).all():
         raise ValueError("the environment gave a reward that is NaN or infinite")
-    return Played(returns, agent_steps, _numbers(info, worlds) if batch.keeps_last_info else {})
 
 
 @kernel
 def _tally(
-    rewards: Array, ended: Array, late: Array, active: Array,
-    returns: Array, running: Array, acting: Array,
-) -> int:  # fmt: skip
-    """Add up each world's first episode. Give the agents that act next, or -1 when all is over."""
-    count, any_running, agents = 0, False, active.shape[1]
+    observations: Float32Array,
+    rewards: Float64Array,
+    terminated: BoolArray,
+    truncated: BoolArray,
+    active: BoolArray,
+    returns: Float64Array,
+    running: BoolArray,
+    acting: BoolArray,
+) -> tuple[int, bool]:
+    """Add up each world's first episode, and mark the agents that act next.
+
+    Gives their count, or -1 when every episode is over, and whether all that the running worlds
+    show is finite.
+    """
+    agents = active.shape[1]
+    values = agents * observations.shape[1]  # of one world
+    count, any_running, faults = 0, False, 0
     for world in range(len(returns)):
-        if running[world]:
-            returns[world] += rewards[world]
-            running[world] = not (ended[world] or late[world])
-            any_running |= running[world]
-            for agent in range(agents):
-                acting[world * agents + agent] = running[world] and active[world, agent]
-                count += acting[world * agents + agent]
-    return count if any_running else -1
-
-
-def _numbers(info: Info, worlds: int) -> dict[str, Array]:
-    return {
-        key: values
-        for key, values in info.items()
-        if not key.startswith("_") and np.shape(values) == (worlds,) and values.dtype.kind in "biuf"
-    }
+        if not running[world]:
+            continue
+        returns[world] += rewards[world]
+        running[world] = not (terminated[world] or truncated[world])
+        any_running |= running[world]
+        for agent in range(agents):
+            acting[world * agents + agent] = running[world] and active[world, agent]
+            count += acting[world * agents + agent]
+        own = observations[world * agents : (world + 1) * agents]
+        for i in range(values):
+            faults += not abs(own.flat[i]) < np.inf
+    return count if any_running else -1, faults == 0

@@ -4,24 +4,25 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import loky
 import numpy as np
 
-from jitcore.arrays import Array
-from trainers.rollouts.adapters import Batch
+from jitcore.arrays import Float32Array, Float64Array, Int64Array
+from trainers.rollouts.batches import Batch, LockstepBatch
 from trainers.rollouts.behaviours import Behaviour, Recorder, same_length
-from trainers.rollouts.env_spec import EnvSpec
+from trainers.rollouts.env_spec import EnvSpec, register_all, registrations
 from trainers.rollouts.episodes import Played, play
 from trainers.rollouts.policies import Controller
-from trainers.rollouts.processes import process_pool
+from trainers.rollouts.processes import process_pool, stop_pool
+from trainers.rollouts.survey import Survey, can_play_side_by_side
+from trainers.user_code import errors_for_parent
 
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
 LEAST_WORLDS_A_THREAD = 128  # below this, threads mostly wait for each other's Python
-USUAL_HORIZON = 1000  # steps that behaviours span, if the environment states no limit
 ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
 
 
@@ -29,38 +30,43 @@ class Job(NamedTuple):
     variant: int
     controller: Controller
     policies: Sequence[Any]
-    seeds: Array  # (policies, episodes)
+    seeds: Int64Array  # (policies, episodes)
     behaviour: str | Behaviour | None
     horizon: int | None
 
 
 class Scores(NamedTuple):
-    returns: Array  # (policies, variants, episodes)
+    returns: Float64Array  # (policies, variants, episodes)
     agent_steps: int
-    last_info: dict[str, Array]  # each shaped like `returns`
-    behaviours: Array | None  # (policies, values), from the first episode of each variant
+    last_info: dict[str, Float64Array]  # like `returns`: the numbers that every episode ended with
+    behaviours: Float32Array | None  # (policies, values), from the first episode of each variant
 
 
 class EnvPool:
     """Keeps batches between jobs, and lends each to one job at a time."""
 
-    def __init__(self, specs: Sequence[EnvSpec]) -> None:
-        self._specs, self._lock = specs, threading.Lock()
+    def __init__(self, specs: Sequence[EnvSpec], native: bool) -> None:
+        self._specs, self._native, self._lock = specs, native, threading.Lock()
         self._idle: dict[tuple[int, int], list[Batch]] = defaultdict(list)
 
-    def run(self, job: Job) -> tuple[Played, Array | None]:
+    def run(self, job: Job) -> tuple[Played, Float32Array | None]:
+        """Play a job. Give its behaviours too, if it asks for them."""
         worlds, episodes = job.seeds.size, job.seeds.shape[1]
         with self._lock:
             idle = self._idle[job.variant, worlds]
-            batch = idle.pop() if idle else self._specs[job.variant].batch(worlds)
+            batch = idle.pop() if idle else self._new_batch(self._specs[job.variant], worlds)
         recorder = None
         if job.behaviour is not None:
-            agents, frozen = batch.team.agents, batch.keeps_last_info
-            recorder = Recorder(job.behaviour, job.horizon or USUAL_HORIZON, worlds, agents, frozen)
+            agents = batch.team.agents
+            recorder = Recorder(job.behaviour, job.horizon, worlds, agents, batch.freezes)
         actor = job.controller.actor(job.policies, batch.team, episodes)
         played = play(batch, actor, job.seeds.ravel(), job.horizon, recorder)
         idle.append(batch)
         return played, recorder.vectors(episodes) if recorder else None
+
+    def _new_batch(self, spec: EnvSpec, worlds: int) -> Batch:
+        native = spec.native_batch(worlds) if self._native else None
+        return native or LockstepBatch([spec.adapter() for _ in range(worlds)])
 
     def close(self) -> None:
         for batches in self._idle.values():
@@ -71,59 +77,64 @@ class EnvPool:
 _pool_of_process: list[EnvPool] = []
 
 
-def _start_worker(specs: Sequence[EnvSpec]) -> None:
-    _pool_of_process.append(EnvPool(specs))
+def _start_worker(specs: Sequence[EnvSpec], ids: list[bytes]) -> None:
+    register_all(ids)
+    _pool_of_process.append(EnvPool(specs, native=False))
 
 
-def _run_in_worker(job: Job) -> tuple[Played, Array | None]:
-    return _pool_of_process[0].run(job)
+def _run_in_worker(job: Job) -> tuple[Played, Float32Array | None]:
+    with errors_for_parent():
+        return _pool_of_process[0].run(job)
 
 
 class Evaluator:
-    """Native batches run in threads, since their kernels drop the GIL; others in processes."""
+    """Native batches run in threads, since their kernels drop the GIL; others in processes.
 
-    def __init__(self, specs: Sequence[EnvSpec], workers: int | None = None) -> None:
+    Another package's native batch may take only one seed for all its worlds, and forgets how each
+    ended. With `exact`, such a batch is passed over.
+    """
+
+    def __init__(
+        self, surveys: Sequence[Survey], workers: int | None = None, exact: bool = False
+    ) -> None:
         workers = loky.cpu_count() if workers is None else workers
         if workers < 1:
             raise ValueError(f"workers: expected at least 1, got {workers}")
-        self._specs, self._workers = specs, workers
-        self._envs = EnvPool(specs)
-        self._pool: Any = None
-        adapters = [spec.adapter() for spec in specs]
-        self.teams = [adapter.team for adapter in adapters]
-        self._horizons = [adapter.horizon for adapter in adapters]
-        self.metadata: dict[str, Any] = dict(adapters[0].env.metadata)
-        self.first_info = adapters[0].reset(0)[1]
-        for adapter in adapters:
-            adapter.env.close()
-        native = specs[0].native_batch(1)
-        self._native, self._seeds_each_world = bool(native), not native or native.keeps_last_info
-        if native:
-            native.close()
+        self.surveys, self._workers = surveys, workers
+        self._specs = [each.spec for each in surveys]
+        self._executor: Executor | None = None
+        self.native = self._seeds_each_world = False
+        if not any(each.has_masks for each in surveys) and (
+            batch := self._specs[0].native_batch(1)
+        ):
+            self.native, self._seeds_each_world = batch.freezes or not exact, batch.freezes
+            batch.close()
+        self._most_worlds = NATIVE_WORLDS
+        if not self.native:
+            side_by_side = [can_play_side_by_side(spec) for spec in self._specs]
+            self._most_worlds = ORDINARY_WORLDS if all(side_by_side) else 1
+        self._envs = EnvPool(self._specs, self.native)
 
     def score(
         self,
         controller: Controller,
         policies: Sequence[Any],
-        seeds: Array,
+        seeds: Int64Array,
         behaviour: str | Behaviour | None = None,
     ) -> Scores:
         """Play `seeds[policy, variant, episode]`. The result does not depend on the workers."""
-        places = [
-            (rows, variant, columns)
-            for variant in range(len(self._specs))
-            for rows, columns in self._chunks(controller, variant, seeds.shape[0], seeds.shape[2])
-        ]
-        jobs = [
-            Job(
-                variant, controller, policies[rows], seeds[rows, variant, columns],
-                behaviour if columns.start == 0 else None, self._horizons[variant],
-            )
-            for rows, variant, columns in places
-        ]  # fmt: skip
+        places, jobs = [], []
+        for variant, each in enumerate(self.surveys):
+            most = controller.most_at_once(each.team)
+            for rows, columns in self._chunks(seeds.shape[0], seeds.shape[2], most):
+                place, recorded = (rows, variant, columns), None if columns.start else behaviour
+                places.append(place)
+                jobs.append(
+                    Job(variant, controller, policies[rows], seeds[place], recorded, each.horizon)
+                )
         returns, agent_steps = np.zeros(seeds.shape), 0
-        last_info: dict[str, Array] = defaultdict(lambda: np.zeros(seeds.shape))
-        vectors: dict[int, list[Array]] = defaultdict(list)
+        last_info: dict[str, Float64Array] = defaultdict(lambda: np.full(seeds.shape, np.nan))
+        vectors: dict[int, list[Float32Array]] = defaultdict(list)
         for place, job, (played, behaviours) in zip(places, jobs, self._run(jobs), strict=True):
             returns[place] = played.returns.reshape(job.seeds.shape)
             agent_steps += played.agent_steps
@@ -132,39 +143,41 @@ class Evaluator:
             if behaviours is not None:
                 vectors[job.variant].append(behaviours)
         joined = np.hstack([same_length(parts) for parts in vectors.values()]) if vectors else None
-        return Scores(returns, agent_steps, dict(last_info), joined)
+        complete = {key: values for key, values in last_info.items() if np.isfinite(values).all()}
+        return Scores(returns, agent_steps, complete, joined)
 
     def _chunks(
-        self, controller: Controller, variant: int, policies: int, episodes: int
+        self, policies: int, episodes: int, most_policies: int
     ) -> list[tuple[slice, slice]]:
-        limit = NATIVE_WORLDS if self._native else ORDINARY_WORLDS
-        if self._native and self._seeds_each_world:  # only then may the split follow the workers
+        """Cut policies x episodes into pieces that each make a batch."""
+        limit = self._most_worlds
+        if self._seeds_each_world:  # only then may the split follow the workers
             threads = math.ceil(self._workers / len(self._specs))
             limit = min(limit, max(math.ceil(policies * episodes / threads), LEAST_WORLDS_A_THREAD))
-        most = min(math.ceil(limit / episodes), controller.most_at_once(self.teams[variant]))
+        most = min(math.ceil(limit / episodes), most_policies)
         return [(a, b) for a in _split(policies, most) for b in _split(episodes, limit)]
 
-    def _run(self, jobs: list[Job]) -> list[tuple[Played, Array | None]]:
+    def _run(self, jobs: list[Job]) -> list[tuple[Played, Float32Array | None]]:
         if self._workers == 1 or len(jobs) == 1:
             return [self._envs.run(job) for job in jobs]
-        pool = self._pool = self._pool or self._start_pool()
+        executor = self._executor = self._executor or self._start_executor()
         # Not `map`: on Ctrl-C it cancels futures, which loky's shutdown then trips over.
-        run = self._envs.run if self._native else _run_in_worker
-        return [future.result() for future in [pool.submit(run, job) for job in jobs]]
+        run = self._envs.run if self.native else _run_in_worker
+        return [future.result() for future in [executor.submit(run, job) for job in jobs]]
 
-    def _start_pool(self) -> Any:
-        if self._native:
+    def _start_executor(self) -> Executor:
+        if self.native:
             return ThreadPoolExecutor(self._workers)
-        return process_pool(self._workers, partial(_start_worker, self._specs))
+        return process_pool(self._workers, partial(_start_worker, self._specs, registrations()))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if isinstance(self._pool, ThreadPoolExecutor):
-            self._pool.shutdown(cancel_futures=True)
-        elif self._pool:
-            self._pool.shutdown(kill_workers=True)
+        if isinstance(self._executor, ThreadPoolExecutor):
+            self._executor.shutdown(cancel_futures=True)
+        elif self._executor:
+            stop_pool(self._executor)
         self._envs.close()
 
 

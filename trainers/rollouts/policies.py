@@ -9,11 +9,14 @@ import numpy as np
 from gymnasium import spaces
 
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
-from jitcore.arrays import Array
+from jitcore.arrays import Array, BoolArray, Float32Array
+from trainers.rollouts.adapters import EnvAdapter
 from trainers.rollouts.team import Team
 
-# Maps (rows, values) observations, and which rows act, to an action a row.
-Actor = Callable[[Array, Array], Array]
+# Maps (rows, values) observations, which rows act, and any masks, to an action a row.
+Actor = Callable[[Float32Array, BoolArray, BoolArray | None], Array]
+Function = Callable[[Any], Any]  # a user's policy, from an observation to an action
+Per = Literal["agent", "team"]
 CACHE_BYTES = 12_000_000  # of substrate weights at a time, to stay within a last-level cache
 
 
@@ -62,42 +65,72 @@ class NetworkActor:
             shapes = team.input_shape, team.output_shape
             self.batch = PaintedBatch(networks, self._substrate, *shapes, copies)
 
-    def __call__(self, observations: Array, acting: Array) -> Array:
+    def __call__(
+        self, observations: Float32Array, acting: BoolArray, masks: BoolArray | None
+    ) -> Array:
         outputs = self.batch(observations, acting)
         if self._substrate is None:
-            return self._team.actions(outputs)
+            return self._team.actions(outputs, masks)
         if self._substrate.raw_actions:
             return outputs
         boxed = isinstance(self._team.action_space, spaces.Box)
-        return self._team.actions(outputs.clip(-1, 1) if boxed else outputs)
+        return self._team.actions(outputs.clip(-1, 1) if boxed else outputs, masks)
+
+
+def plain_actor(function: Function, adapter: EnvAdapter, per: Per) -> Actor:
+    """Give a function one environment's own observations, agent after agent, as a loop would."""
+    team = adapter.team
+    idle = team.actions(np.zeros((1, math.prod(team.output_shape)), np.float32)).ravel()
+
+    def act(observations: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+        if per == "team":
+            return _checked_actions(function(adapter.team_observation()), team, team.agents)
+        return np.vstack(
+            [
+                _checked_actions(function(observation), team, 1) if acts else idle
+                for observation, acts in zip(adapter.observations, acting.tolist(), strict=True)
+            ]
+        )
+
+    return act
 
 
 @dataclass(frozen=True)
-class Functions:
-    """Policies that map one agent's observation, or a whole team's, to its action."""
+class SideBySide:
+    """Calls a function that keeps no memory for each world of a native batch in turn."""
 
-    per: Literal["agent", "team"] = "agent"
+    per: Per
 
-    def actor(self, policies: Sequence[Callable[[Any], Any]], team: Team, episodes: int) -> Actor:
-        group = team.agents if self.per == "team" else 1
-        calls = len(policies) * episodes * team.agents // group
-        size, space = group * math.prod(team.action_space.shape or ()), team.observation_space
-        actions = np.zeros((calls, size), team.action_space.dtype)
+    def actor(self, policies: Sequence[Function], team: Team, episodes: int) -> Actor:
+        (function,) = policies
+        group = team.agents if self.per == "team" else 1  # the agents that one call is for
+        calls = episodes * team.agents // group
+        dtype = float if isinstance(team.action_space, spaces.Box) else team.action_space.dtype
+        actions = np.zeros((calls, group, math.prod(team.action_space.shape or ())), dtype)
 
-        def act(observations: Array, acting: Array) -> Array:
-            seen = observations.reshape(calls, -1)
+        def act(observations: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+            rows = observations.reshape(calls, -1)
             for call in np.flatnonzero(acting.reshape(calls, -1).any(axis=1)).tolist():
-                observation = seen[call] if group > 1 else spaces.unflatten(space, seen[call])
-                action = np.asarray(policies[call * len(policies) // calls](observation))
-                if action.size != size or action.dtype.kind not in "biuf":
-                    hint = "; a policy for the whole team needs --per team" * (group < team.agents)
-                    raise ValueError(
-                        f"expected {size} numbers from the policy, got {action!r:.60}{hint}"
-                    )
-                actions[call] = action.ravel()
+                row = rows[call]
+                observation = row if group > 1 else spaces.unflatten(team.observation_space, row)
+                actions[call] = _checked_actions(function(observation), team, group)
             return actions.reshape(calls * group, -1)
 
         return act
 
     def most_at_once(self, team: Team) -> int:
         return 1
+
+
+def _checked_actions(action: object, team: Team, agents: int) -> Array:
+    """Turn what a function returned for some agents into a row for each."""
+    values, space = np.asarray(action), team.action_space
+    size = agents * math.prod(space.shape or ())
+    if values.size != size or values.dtype.kind not in "biuf":
+        hint = "; a policy for the whole team needs --per team" if agents < team.agents else ""
+        raise ValueError(f"expected {size} numbers from the policy, got {action!r:.60}{hint}")
+    if isinstance(space, spaces.Box):
+        return values.reshape(agents, -1)
+    if values.dtype.kind == "f" and (values != values.round()).any():
+        raise ValueError(f"expected whole numbers from the policy, for {space}, got {action!r:.60}")
+    return values.astype(space.dtype).reshape(agents, -1)

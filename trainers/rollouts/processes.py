@@ -5,14 +5,20 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Executor
 
 import loky
 
 
-def process_pool(workers: int, prepare: Callable[[], None] = lambda: None) -> Any:
+def process_pool(workers: int, prepare: Callable[[], None] = lambda: None) -> Executor:
     """Unlike the standard library's, it takes lambdas and needs no `__main__` guard."""
-    return loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(prepare,))
+    pool: Executor = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(prepare,))
+    return pool
+
+
+def stop_pool(pool: Executor) -> None:
+    """End a `process_pool` at once, whatever its workers are doing."""
+    loky.ProcessPoolExecutor.shutdown(pool, kill_workers=True)
 
 
 def _start(prepare: Callable[[], None]) -> None:

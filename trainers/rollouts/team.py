@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from jitcore.arrays import Array
+from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
+
+Space = spaces.Space[Any]
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,11 @@ class Team:
     """Like agents, and the spaces of one of them."""
 
     agents: int
-    observation_space: spaces.Space[Any]
-    action_space: spaces.Space[Any]
+    observation_space: Space
+    action_space: Space
 
     def __post_init__(self) -> None:
-        if not self.observation_space.is_np_flattenable:
-            raise ValueError(f"cannot flatten observations from {self.observation_space}")
+        _check_flattens(self.observation_space)
         kinds = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
         if not isinstance(self.action_space, kinds):
             raise ValueError(
@@ -38,7 +39,7 @@ class Team:
         return _network_shape(self.action_space)
 
     @cached_property
-    def _centre_and_reach(self) -> tuple[Array, Array] | None:
+    def _centre_and_reach(self) -> tuple[Float64Array, Float64Array] | None:
         """What maps [-1, 1] to a Box, unless it is that. An open side lies 2 from the other."""
         assert isinstance(self.action_space, spaces.Box)
         low, high = (
@@ -49,8 +50,8 @@ class Team:
         same = (low == -1).all() and (high == 1).all() and self.action_space.dtype == np.float32
         return None if same else ((low + high) / 2, (high - low) / 2)
 
-    def actions(self, outputs: Array) -> Array:
-        """Map (rows, outputs) in [-1, 1] to an action a row. The highest output is chosen."""
+    def actions(self, outputs: Float32Array, masks: BoolArray | None = None) -> Array:
+        """Map (rows, outputs) in [-1, 1] to an action a row. The highest legal output is chosen."""
         space = self.action_space
         if isinstance(space, spaces.Box):
             if self._centre_and_reach is None:
@@ -58,23 +59,42 @@ class Team:
             centre, reach = self._centre_and_reach
             values = (centre + reach * outputs).clip(space.low.ravel(), space.high.ravel())
             return np.asarray(values if space.dtype.kind == "f" else values.round(), space.dtype)
+        if masks is not None:
+            outputs = np.where(masks, outputs, -np.inf)
         if isinstance(space, spaces.Discrete):
-            return np.asarray(outputs.argmax(axis=1) + space.start)
+            return np.asarray(outputs.argmax(axis=1) + space.start, space.dtype)
         if isinstance(space, spaces.MultiDiscrete):
-            groups = np.split(outputs, np.cumsum(space.nvec.ravel())[:-1], axis=1)
-            return np.asarray(
-                np.transpose([g.argmax(axis=1) for g in groups]) + space.start.ravel()
-            )
+            parts = np.split(outputs, np.cumsum(space.nvec.ravel())[:-1], axis=1)
+            choices = np.column_stack([part.argmax(axis=1) for part in parts])
+            return np.asarray(choices + space.start.ravel(), space.dtype)
         return (outputs > 0).astype(space.dtype)
 
 
-def _network_shape(space: spaces.Space[Any]) -> tuple[int, ...]:
+def _check_flattens(space: Space) -> None:
+    if _flattens(space):
+        return
+    if not isinstance(space, spaces.Dict):
+        raise ValueError(f"the trainers need observations of a fixed size, not {space}")
+    usable = [key for key, part in space.items() if _flattens(part)]
+    key = next(key for key in space if key not in usable)
+    raise ValueError(
+        f"the trainers cannot read the observation's {key!r}, a {type(space[key]).__name__}. Name a"
+        f" function that returns gymnasium.wrappers.FilterObservation(env, {usable}) as the env"
+    )
+
+
+def _flattens(space: Space) -> bool:
+    try:
+        return bool(space.is_np_flattenable)
+    except NotImplementedError:  # a space of another package's own
+        return False
+
+
+def _network_shape(space: Space) -> tuple[int, ...]:
     return space.shape if isinstance(space, spaces.Box) else (spaces.flatdim(space),)
 
 
-def team_of(
-    metadata: dict[str, Any], observations: spaces.Space[Any], actions: spaces.Space[Any]
-) -> Team:
+def team_of(metadata: dict[str, Any], observations: Space, actions: Space) -> Team:
     """Split a Gymnasium environment's spaces by `metadata["team"]`, if they still fit it."""
     claim = metadata.get("team")
     if isinstance(claim, dict) and claim.get("agents", 1) > 1:
@@ -86,9 +106,7 @@ def team_of(
     return Team(1, observations, actions)
 
 
-def _one_of(
-    space: spaces.Space[Any], agents: int, shape: tuple[int, ...]
-) -> spaces.Space[Any] | None:
+def _one_of(space: Space, agents: int, shape: tuple[int, ...]) -> Space | None:
     if space.shape != (agents * math.prod(shape),):
         return None
     if isinstance(space, spaces.MultiDiscrete) and len(set(space.nvec)) == 1 and not shape:

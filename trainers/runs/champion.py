@@ -1,7 +1,8 @@
 """A trained network with all that it needs to act: stored as JSON, and callable as a policy."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,73 +10,42 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from hyperneat import Network, Substrate
-from trainers.reading import plain, read_text, typed
+from jitcore.arrays import BoolArray, Float32Array
+from trainers.reading import Table, plain, read_text, typed
+from trainers.rollouts.episodes import check_finite
+from trainers.rollouts.masks import as_masks
 from trainers.rollouts.policies import Encoding, NetworkActor
 from trainers.rollouts.team import Team
-from trainers.runs.folder import BEST, CHAMPION, SETTINGS
+from trainers.runs.actions import Shape, StoredActions
+from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS
+from trainers.runs.identity import read_stored
+from trainers.runs.inputs import is_storable
 
 MAX_CHAMPION_BYTES = 200_000_000
-Extent = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-Shape = Annotated[tuple[Extent, ...], msgspec.Meta(max_length=8)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoredActions:
-    """An action space. `low` and `high` have one value, or one for each element."""
-
-    kind: Literal["Box", "Discrete", "MultiDiscrete", "MultiBinary"]
-    shape: Shape
-    dtype: str
-    low: tuple[float | None, ...]  # None is unbounded
-    high: tuple[float | None, ...]
-
-    @classmethod
-    def of(cls, space: Any) -> "StoredActions":
-        low: Any = 0
-        high: Any = 1
-        if isinstance(space, spaces.Box):
-            low, high = space.low, space.high
-        elif not isinstance(space, spaces.MultiBinary):
-            low, high = (
-                space.start,
-                space.start + getattr(space, "nvec", getattr(space, "n", 0)) - 1,
-            )
-        bounds = [np.ravel(x).astype(float).tolist() for x in (low, high)]
-        bounds = [x[:1] if len(set(x)) == 1 else x for x in bounds]
-        low, high = (tuple(v if math.isfinite(v) else None for v in x) for x in bounds)
-        kind: Any = next(k for k in KINDS if isinstance(space, getattr(spaces, k)))
-        return cls(kind=kind, shape=space.shape, dtype=str(space.dtype), low=low, high=high)
-
-    def space(self) -> spaces.Space[Any]:
-        low, high = (
-            np.resize([sign * math.inf if v is None else v for v in values], self.shape)
-            for sign, values in ((-1, self.low), (1, self.high))
-        )
-        if self.kind == "Box":
-            dtype = np.dtype(self.dtype)
-            return spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype.type)
-        if self.kind == "MultiBinary":
-            return spaces.MultiBinary(self.shape)
-        if self.kind == "Discrete":
-            return spaces.Discrete(int(high - low + 1), start=int(low))
-        return spaces.MultiDiscrete(high - low + 1, start=low)
-
-
-KINDS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+MAX_SPACE_VALUES = 10_000_000
+_SIGNS_OF_DAMAGE = ValueError, TypeError, KeyError, ArithmeticError, AssertionError, RecursionError
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChampionMetadata:
     """Our additions under `metadata` in `champion.json`."""
 
-    champion_format_version: Literal[1] = 1
+    champion_format_version: Literal[1, 2] = 2
     env: str
     rules_version: int | None = None
-    policy_args: dict[str, Any]
+    protocol: Literal[1, 2] = 1  # see `Settings.protocol`
+    env_args: Table | None = None  # that it trained with; None if its file does not say
+    unstored_args: tuple[str, ...] = ()  # the names of more of them, which JSON cannot hold
+    file_checksums: dict[str, int] = field(default_factory=dict)  # of files that `env_args` name
+    variants: int = 0  # how many the preset had
+    policy_args: Table
     input_shape: Shape
     actions: StoredActions
+    masked: bool = False  # whether it trained under an action mask
+    mask_offset: Annotated[int, msgspec.Meta(ge=0)] | None = None  # if its inputs hold that mask
     bias_input: bool = False
     substrate: Substrate | None = None
     generation: int
@@ -85,85 +55,170 @@ class ChampionMetadata:
 
 
 class Champion:
-    """Call it with an observation to get the action.
+    """A trained policy. Call it with an observation to get the action.
 
     It takes one agent's observation, a team's (agent after agent), or any batch of either. A
     Dict or Discrete observation goes through `gymnasium.spaces.flatten` first.
+
+    Attributes:
+        network: What evolved: the controller itself, or the CPPN that paints it.
+        metadata: The task that it trained on, and how well it did there.
+        folder: Where its run is kept, if anywhere.
+
+    Example:
+        >>> champion = load_champion("runs/pole")
+        >>> observation, info = env.reset()
+        >>> env.step(champion(observation))
     """
 
-    def __init__(self, network: Network, facts: ChampionMetadata) -> None:
-        self.network, self.metadata = network, facts
-        self.encoding = Encoding(facts.substrate, facts.bias_input)
-        sight = spaces.Box(-np.inf, np.inf, facts.input_shape)
-        self._team = Team(1, sight, facts.actions.space())
+    def __init__(
+        self, network: Network, metadata: ChampionMetadata, folder: Path | None = None
+    ) -> None:
+        self.network, self.metadata, self.folder = network, metadata, folder
+        self.live_args: Table = {}  # `env_args` as the objects that `train` was given
+        self.encoding = Encoding(metadata.substrate, metadata.bias_input)
+        sight = spaces.Box(-np.inf, np.inf, metadata.input_shape)
+        self._team = Team(1, sight, metadata.actions.space())
         self.check(self._team, "its own metadata")
         self.reset()
 
     def check(self, team: Team, env: str) -> None:
-        """Refuse an environment whose agents this network does not fit."""
+        """Raise `ValueError` if this network does not fit the agents of the environment `env`."""
+        own, trained_on = self._team, self.metadata.env
+        alike = StoredActions.kind_of(team.action_space) == self.metadata.actions.kind
+        if self.metadata.substrate:  # it paints a substrate of any size, but of the same build
+            alike &= len(team.input_shape) == len(own.input_shape)
+        if not alike:
+            raise ValueError(
+                f"the champion was trained on {trained_on}, and does not fit {env}: there an agent"
+                f" sees {team.input_shape} values and acts in {team.action_space}, not"
+                f" {own.input_shape} and {own.action_space}"
+            )
         needed, has = self.encoding.io_sizes(team), (self.network.inputs, self.network.outputs)
         if needed != has:
-            raise ValueError(f"the champion has (inputs, outputs) {has}, but {env} needs {needed}")
+            raise ValueError(
+                f"the champion, trained on {trained_on}, has (inputs, outputs) {has},"
+                f" but {env} needs {needed}"
+            )
 
     def reset(self) -> None:
         """Clear a recurrent network's memory. Call it as each episode starts."""
         self._actor: NetworkActor | None = None
         self._rows = 0
 
-    def __call__(self, observation: Any) -> Any:
-        seen, shape = np.array(observation, np.float32, order="C"), self.metadata.input_shape
+    def __call__(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> Any:
+        """Choose actions.
+
+        Args:
+            observation: One agent's, a team's, or a batch of either. A recurrent network keeps a
+                memory for each agent in it, so pass a whole team in one call.
+            action_mask: The legal choices, for an environment that gives them in its info. A mask
+                inside the observation is found there.
+
+        Returns:
+            The actions, with the observation's leading axes.
+
+        Raises:
+            ValueError: If the observation has the wrong shape or is not finite, or if the champion
+                trained with a mask and now has none.
+        """
+        if isinstance(observation, dict):
+            raise ValueError("pass a Dict observation through gymnasium.spaces.flatten first")
+        inputs, shape = np.array(observation, np.float32, order="C"), self.metadata.input_shape
         size, action_shape = math.prod(shape), self.metadata.actions.shape
-        if seen.shape[seen.ndim - len(shape) :] == shape:
-            result = (*seen.shape[: seen.ndim - len(shape)], *action_shape)
-        elif len(shape) == 1 and seen.ndim and seen.size and seen.shape[-1] % size == 0:
-            result = (*seen.shape[:-1], -1)
+        if inputs.shape[inputs.ndim - len(shape) :] == shape:
+            result = (*inputs.shape[: inputs.ndim - len(shape)], *action_shape)
+        elif len(shape) == 1 and inputs.ndim and inputs.size and inputs.shape[-1] % size == 0:
+            result = (*inputs.shape[:-1], -1)
         else:
-            raise ValueError(f"expected observations of shape {shape}, got {seen.shape}")
-        rows = seen.size // size
+            raise ValueError(f"expected observations of shape {shape}, got {inputs.shape}")
+        inputs, rows = inputs.reshape(-1, size), inputs.size // size
+        check_finite(inputs)
         if self._actor is None or rows != self._rows:
             self._actor, self._rows = self.encoding.actor([self.network], self._team, rows), rows
-        actions = self._actor(seen.reshape(rows, size), np.ones(rows, bool))
+        actions = self._actor(inputs, np.ones(rows, bool), self._masks(inputs, action_mask))
         return actions.reshape(result).copy()[()]
 
+    def _masks(self, inputs: Float32Array, given: ArrayLike | None) -> BoolArray | None:
+        offset = self.metadata.mask_offset
+        if given is None and offset is not None:
+            given = inputs[:, offset : offset + math.prod(self._team.output_shape)]
+        if given is None and self.metadata.masked:
+            raise ValueError(
+                "this champion trained with an action mask;"
+                ' call it as champion(observation, info["action_mask"])'
+            )
+        return None if given is None else as_masks(given, self._team, len(inputs))
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Champion, (self.network, self.metadata)
+        return Champion, (self.network, self.metadata, self.folder)
 
     def to_bytes(self) -> bytes:
+        """The contents of `champion.json`."""
         data = self.network.to_json(plain(self.metadata))
         return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
 
 
 def load_champion(run: str | Path, generation: int | None = None) -> Champion:
-    """Load a run's folder or a champion's file; with `generation`, that generation's best."""
+    """Load a stored champion. This never runs code that the file names.
+
+    Args:
+        run: A run's folder, or a champion's file.
+        generation: Take this generation's best, counting from 0, in place of the champion.
+
+    Returns:
+        The champion, ready to call.
+
+    Raises:
+        ValueError: If there is no such champion, or its file is damaged.
+    """
     path = Path(run, CHAMPION) if Path(run).is_dir() else Path(run)
     if not path.exists():
-        unfinished = (Path(run) / SETTINGS).exists()
-        raise ValueError(
-            f"{run} has no champion yet; finish it with --resume"
-            if unfinished
-            else f"{run}: no run folder or champion file there"
-        )
+        raise ValueError(_why_none(Path(run)))
     text = read_text(path, MAX_CHAMPION_BYTES)
     try:
-        data = msgspec.json.decode(text, type=dict[str, Any])
-        metadata = msgspec.convert(data.get("metadata"), dict[str, Any])
+        data = msgspec.json.decode(text, type=Table)
+        table = msgspec.convert(data.get("metadata"), Table)
+        if "env_args" not in table and path.name == CHAMPION:
+            table |= _arguments_of_format_1(path.parent, table.get("env"))
         if generation is not None:
-            with (path := path.with_name(BEST)).open("rb") as log:
-                line = next(islice(log, generation, None), None) if generation >= 0 else None
-            if line is None:
-                raise ValueError(f"there is no generation {generation}")
-            data = msgspec.json.decode(line, type=dict[str, Any])
-            metadata |= {"validation_return": None} | data["metadata"]
-        facts = typed(metadata, ChampionMetadata, "metadata")
-        if math.prod(facts.input_shape) + math.prod(facts.actions.shape) > 10_000_000:
+            path = path.with_name(BEST)
+            data = _best_of(path, generation)
+            table |= {"validation_return": None} | data["metadata"]
+        metadata = typed(table, ChampionMetadata, "metadata")
+        if math.prod(metadata.input_shape) + math.prod(metadata.actions.shape) > MAX_SPACE_VALUES:
             raise ValueError("its spaces are too large")
-        return Champion(Network.from_json(data), facts)
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        ArithmeticError,
-        AssertionError,
-        RecursionError,
-    ) as error:
+        return Champion(Network.from_json(data), metadata, path.parent)
+    except _SIGNS_OF_DAMAGE as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _why_none(run: Path) -> str:
+    if not (run / SETTINGS).exists():
+        return f"{run}: no run folder or champion file there"
+    best = f", or take its best so far, {run / BEST_SO_FAR}" if (run / BEST_SO_FAR).exists() else ""
+    return f"{run} has no champion yet; finish it with --resume{best}"
+
+
+def _best_of(log: Path, generation: int) -> Table:
+    with log.open("rb") as lines:
+        line = next(islice(lines, generation, None), None) if generation >= 0 else None
+    if line is None:
+        raise ValueError(f"there is no generation {generation}")
+    return msgspec.json.decode(line, type=Table)
+
+
+def _arguments_of_format_1(folder: Path, env: object) -> Table:
+    """A champion of format 1 does not hold its task's arguments, but its run's settings do."""
+    stored = read_stored(folder) if (folder / SETTINGS).exists() else {}
+    if stored.get("env") != env:
+        return {}
+    arguments = stored.get("env_args", {})
+    # It wrote an object that TOML cannot hold as "<ItsType>".
+    lost = [k for k, v in arguments.items() if not is_storable(v) or re.search("'<\\w+>'", repr(v))]
+    return {
+        "env_args": {key: value for key, value in arguments.items() if key not in lost},
+        "unstored_args": lost,
+        "file_checksums": stored.get("file_checksums", {}),
+        "variants": len(stored.get("variants", ())),
+    }

@@ -70,7 +70,7 @@ class ChampionSelector:
         """Race the candidates on the same fresh episodes, in a heat and a final."""
         if self.settings.champion == "last":
             return candidates[0]
-        shape = len(self.evaluator.teams), self.settings.validation_episodes
+        shape = len(self.evaluator.surveys), self.settings.validation_episodes
         seeds = draw_seeds(Stream.VALIDATION, self.settings.seed, occasion, shape)
         heat, final = np.split(seeds, [int(HEAT_SHARE * shape[1])], axis=1)
         totals = np.zeros(len(candidates))

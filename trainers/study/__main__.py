@@ -31,8 +31,8 @@ def study(
     failures = run_study(name, out, runs, generations, scheduler, workers).failures
     if failures:
         raise ValueError(
-            f"{len(failures)} of the runs failed, the first with {failures[0][1]}."
-            " Repeating the command tries them again."
+            f"{len(failures)} of the runs failed; repeating the command tries them again."
+            f" The first gave {failures[0][1]}"
         )
 
 

@@ -1,16 +1,30 @@
 """The study file. docs/studies.md describes each key."""
 
+import math
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from trainers.reading import find_file, read_toml, suggestion, typed
+from trainers.reading import Table, read_toml, suggestion, typed
 from trainers.settings import Trainer
 
 STUDIES = Path(__file__).parent.parent / "studies"
-RUN_MEASURES = ("final_return", "peak_return", "generations_to", "connections", "seconds")
+RUN_MEASURES = (
+    "champion_return",
+    "final_return",
+    "peak_return",
+    "generations_to",
+    "connections",
+    "seconds",
+)
+COLUMNS = ("env", "generation", "snapshot")  # of every evaluation, besides its grid's
+_OTHER_COLUMNS = ("condition", "run", "evaluation", "env_args", "episodes", "mean_return")
+_RANGE_CHECKS = ("between", "every_run_between", "ratio")
+_THAN_CHECKS = ("higher", "ratio", "every_run_below")
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Runs = Annotated[int, Meta(ge=1, le=10_000)]
@@ -25,7 +39,7 @@ class Condition:
     preset: str | None = None
     config: str | None = None
     runs: Runs | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Table = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,21 +48,22 @@ class Evaluation:
     conditions: tuple[str, ...] = ()  # all, if empty
     policies: tuple[str, ...] = ()  # "module:callable", each scored once on the same episodes
     envs: tuple[str, ...] = ()  # the condition's own, if empty
-    env_args: dict[str, Any] = field(default_factory=dict)
+    env_args: Table = field(default_factory=dict)
     grid: dict[str, Annotated[list[Any], Meta(min_length=1)]] = field(default_factory=dict)
     episodes: Annotated[int, Meta(ge=1, le=10_000_000)] = 100
     seed: Annotated[int, Meta(ge=0)] = 0
     snapshots: Annotated[int, Meta(ge=0, le=1000)] = 0  # evenly spaced generations' best instead
+    side_by_side: bool = False  # whether `policies` keep no memory, and so may play in a batch
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measured:
     """One number a run: a fact of training, or its mean return in an evaluation."""
 
-    measure: str = "final_return"
+    measure: str = "champion_return"
     conditions: tuple[str, ...] = ()  # all that have the measure, if empty
-    where: dict[str, Any] = field(default_factory=dict)  # a value, or a list of them, by column
-    minus_where: dict[str, Any] | None = None  # subtract the same run's mean over these rows
+    where: Table = field(default_factory=dict)  # a value, or a list of them, by column
+    minus_where: Table | None = None  # subtract the same run's mean over these rows
     reach: float = 0.8  # the return that generations_to waits for
 
 
@@ -58,8 +73,9 @@ class Claim(Measured):
     paper: str = ""
     check: Literal["higher", "same", "between", "every_run_between", "ratio", "every_run_below"]
     than: tuple[str, ...] = ()
-    low: float = float("-inf")
-    high: float = float("inf")
+    low: float = -math.inf
+    high: float = math.inf
+    margin: Annotated[float, Meta(gt=0)] | None = None  # the largest difference that is "the same"
     test: Test = "mann-whitney"
 
 
@@ -88,12 +104,19 @@ class Study:
     env: str | None = None
     trainer: Trainer = "neat"
     preset: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)  # under every condition's own
+    settings: Table = field(default_factory=dict)  # under every condition's own
     condition: Annotated[tuple[Condition, ...], Meta(min_length=1)]
     evaluation: tuple[Evaluation, ...] = ()
     claim: tuple[Claim, ...] = ()
     comparison: tuple[Comparison, ...] = ()
     figure: tuple[Figure, ...] = ()
+
+    def asked(self) -> dict[str, Measured]:
+        """Every claim, comparison and figure, by its place in the file."""
+        kinds = {"claim": self.claim, "comparison": self.comparison, "figure": self.figure}
+        return {
+            f"{kind}[{i}]": item for kind, items in kinds.items() for i, item in enumerate(items)
+        }
 
     def measured_in(self, measure: str) -> list[str]:
         """The conditions, then any policies, that have a measure."""
@@ -105,10 +128,16 @@ class Study:
 
 
 def read_study(name: str) -> tuple[Study, Path]:
-    path = find_file(name, STUDIES, "study")
+    """Take a built-in study's name, or else a path."""
+    built_in = {path.stem: path for path in sorted(STUDIES.glob("*.toml"))}
+    if name not in built_in and not os.path.isfile(name):
+        raise ValueError(f"no study or file named {name!r}; {suggestion(name, built_in)}")
+    path = built_in.get(name, Path(name))
     study = typed(read_toml(path), Study, str(path))
     try:
         _check_references(study)
+        for i, claim in enumerate(study.claim):
+            _check_claim(f"claim[{i}]", claim, study)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return study, path
@@ -118,24 +147,49 @@ def _check_references(study: Study) -> None:
     conditions = [condition.name for condition in study.condition]
     measures = [*RUN_MEASURES, *(evaluation.name for evaluation in study.evaluation)]
     for kind, names in (("condition", conditions), ("evaluation", measures)):
-        for name in {name for name in names if names.count(name) > 1}:
-            raise ValueError(f"{kind}: the name {name!r} is already taken")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{kind}: the name {repeated[0]!r} is already taken")
+    if "seed" in study.settings or any("seed" in each.settings for each in study.condition):
+        raise ValueError(
+            "settings.seed: run k of every condition has the seed `seed + k`,"
+            " so give `seed` at the top of the file"
+        )
     columns: dict[str, list[str]] = {measure: [] for measure in RUN_MEASURES}
     for i, evaluation in enumerate(study.evaluation):
         _check_known(f"evaluation[{i}].conditions", evaluation.conditions, conditions)
-        columns[evaluation.name] = ["env", "generation", "snapshot", *evaluation.grid]
-    for kind in ("claim", "comparison", "figure"):
-        for i, item in enumerate(getattr(study, kind)):
-            key, than, by = f"{kind}[{i}]", getattr(item, "than", ()), getattr(item, "by", None)
-            _check_known(f"{key}.measure", [item.measure], measures)
-            _check_known(key, [*item.conditions, *than], study.measured_in(item.measure))
-            used = [*item.where, *(item.minus_where or ()), *([by] if by else [])]
-            _check_known(f"{key}: column", used, columns[item.measure])
-            if getattr(item, "check", "") in ("higher", "ratio", "every_run_below") and not than:
-                raise ValueError(f"{key}: the check {item.check!r} needs `than`")
+        if taken := evaluation.grid.keys() & {*COLUMNS, *_OTHER_COLUMNS}:
+            raise ValueError(f"evaluation[{i}].grid: the column {min(taken)!r} is already taken")
+        columns[evaluation.name] = [*COLUMNS, *evaluation.grid]
+    for key, item in study.asked().items():
+        than, by = getattr(item, "than", ()), getattr(item, "by", None)
+        _check_known(f"{key}.measure", [item.measure], measures)
+        _check_known(key, [*item.conditions, *than], study.measured_in(item.measure))
+        used = [*item.where, *(item.minus_where or ()), *([by] if by else [])]
+        _check_known(f"{key}: column", used, columns[item.measure])
 
 
-def _check_known(key: str, names: Any, known: list[str]) -> None:
+def _check_claim(key: str, claim: Claim, study: Study) -> None:
+    """Refuse a claim that could not fail, and keys that its check would ignore."""
+    check, bounded = claim.check, math.isfinite(claim.low) or math.isfinite(claim.high)
+    names = set(claim.conditions or study.measured_in(claim.measure)) - set(claim.than)
+    if check in _RANGE_CHECKS and not bounded:
+        raise ValueError(f"{key}: the check {check!r} needs `low` or `high`")
+    if not claim.low <= claim.high:
+        raise ValueError(f"{key}: `low`, {claim.low}, must not be above `high`, {claim.high}")
+    if check in _THAN_CHECKS and not claim.than:
+        raise ValueError(f"{key}: the check {check!r} needs `than`")
+    if not names or (check == "same" and len(names) + len(claim.than) < 2):
+        raise ValueError(f"{key}: it has too few conditions to compare")
+    unread = {
+        "`low` or `high`": bounded and check not in _RANGE_CHECKS,
+        "`than`": claim.than and check not in (*_THAN_CHECKS, "same"),
+        "`margin`": claim.margin is not None and check != "same",
+    }
+    if given := [name for name, is_given in unread.items() if is_given]:
+        raise ValueError(f"{key}: the check {check!r} takes no {given[0]}")
+
+
+def _check_known(key: str, names: Iterable[str], known: list[str]) -> None:
     for name in names:
         if name not in known:
             raise ValueError(f"{key}: unknown name {name!r}; {suggestion(name, known)}")

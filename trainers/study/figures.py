@@ -1,7 +1,7 @@
 """A study's figures, as PNG bytes."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import imageio.v3 as imageio
@@ -9,10 +9,11 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure as Canvas
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array
+from trainers.evaluation import prepare_evaluation
+from trainers.intervals import mean_interval
 from trainers.runs.champion import load_champion
-from trainers.runs.folder import RETURNS
-from trainers.scoring import mean_interval, prepare_evaluation
+from trainers.runs.files import RETURNS
 from trainers.study.design import RUN_MEASURES, Figure
 from trainers.study.results import Results, Run
 from trainers.viz.plots import network_png, png
@@ -42,10 +43,13 @@ def draw(results: Results, figure: Figure) -> bytes | None:
         return png(kinds[figure.kind](results, figure, trained))
 
 
-def _mean_and_reach(values: Array) -> tuple[float, float]:
-    if not len(values):
-        return np.nan, 0.0
-    return float(values.mean()), float(np.ptp(mean_interval(values) or 0) / 2)
+def _with_intervals(samples: Iterable[Float64Array]) -> Float64Array:
+    """Three rows: each sample's mean, and the two ends of its interval."""
+    columns = []
+    for values in samples:
+        mean = values.mean() if len(values) else np.nan
+        columns.append((mean, *(mean_interval(values) or (mean, mean))))
+    return np.reshape(columns, (-1, 3)).T
 
 
 def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
@@ -57,9 +61,9 @@ def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         ]
         length = max(map(len, curves))  # a run that met its target early keeps its last return
         padded = np.array([np.pad(curve, (0, length - len(curve)), "edge") for curve in curves])
-        mean, reach = np.array([_mean_and_reach(column) for column in padded.T]).T
+        mean, low, high = _with_intervals(padded.T)
         lines += axes.plot(mean)
-        axes.fill_between(np.arange(length), mean - reach, mean + reach, alpha=0.2, linewidth=0)
+        axes.fill_between(np.arange(length), low, high, alpha=0.2, linewidth=0)
     axes.legend(lines, names)
     axes.set(xlabel="generation", ylabel="best return (mean, 95% interval)")
     return canvas
@@ -78,7 +82,8 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         for x, values in zip(xs, each, strict=True):
             scatter = np.linspace(-0.04, 0.04, len(values)) if len(values) > 1 else 0
             axes.plot(x + scatter + 0 * values, values, ".", color=colour, alpha=0.25)
-        mean, reach = np.reshape([_mean_and_reach(values) for values in each], (-1, 2)).T
+        mean, low, high = _with_intervals(each)
+        reach = np.abs([mean - low, high - mean])
         style = "o-" if figure.kind == "lines" else "o"
         marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3))
     labels = [str(level[figure.by]) for level in levels] if figure.by else list(names)
@@ -129,10 +134,15 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
     return canvas
 
 
+def _return_in_training(run: Run) -> float:
+    metadata = load_champion(run.folder).metadata
+    return metadata.fitness if metadata.validation_return is None else metadata.validation_return
+
+
 def _ranked(runs: list[Run]) -> list[Run]:
-    """By training return, then smallness, so that no test result picks a champion."""
+    """By the champion's return in training, then smallness, so that no test result picks one."""
     return sorted(
-        runs, key=lambda run: (-round(run.fact("final_return"), 6), run.fact("connections"))
+        runs, key=lambda run: (-round(_return_in_training(run), 6), run.fact("connections"))
     )
 
 
@@ -144,7 +154,7 @@ def _networks(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         for axes in row:
             axes.set_axis_off()
         for axes, run in zip(row, _ranked(results.runs[name]), strict=False):
-            caption = f"run {run.job.run}: return {run.fact('final_return'):.2f}"
+            caption = f"run {run.job.run}: return {_return_in_training(run):.2f}"
             picture = network_png(load_champion(run.folder), (400, 280), caption)
             axes.imshow(imageio.imread(io.BytesIO(picture)))
             axes.set_title(name, fontsize=10)

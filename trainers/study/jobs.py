@@ -2,172 +2,192 @@
 
 import hashlib
 import re
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from trainers.loop import evolve
-from trainers.reading import plain
-from trainers.rollouts.env_spec import EnvSpec
+from trainers.evaluation import Policy
+from trainers.loop import RunSpec, evolve
+from trainers.notices import collected_notices, notify
+from trainers.presets import Presets
+from trainers.reading import Table, plain
+from trainers.rollouts.env_spec import EnvSpec, same_task
 from trainers.runs.champion import load_champion
-from trainers.runs.folder import LOCK
-from trainers.scoring import find_policy, score
-from trainers.settings import Settings, overlay, resolve
-from trainers.study.design import Evaluation, Study
+from trainers.runs.dependencies import Dependencies, changed_modules
+from trainers.runs.files import HISTORY, LOCK
+from trainers.scoring import score
+from trainers.settings import Settings
+from trainers.study.design import Evaluation
+from trainers.user_code import summary, users_traceback
 
-Row = dict[str, Any]
+
+class Cell(NamedTuple):
+    """One environment of an evaluation, at one point of its grid."""
+
+    env: str
+    arguments: Table
+    columns: Table  # what tells its row from the others
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """Train one run of a condition and evaluate it; or, with no `settings`, evaluate a policy."""
 
     name: str
-    run: int
+    run: int = 0
     env: str
     settings: Settings | None
+    presets: Presets
     evaluations: tuple[Evaluation, ...]
-    rules_version: Any
-    files: dict[str, bytes]  # that arguments name, such as tracks
+    home: Path  # the study file's folder, where its modules may lie
+    task_args: Table = field(default_factory=dict)  # of `env`, less any that shape the reward
+    shaping_args: tuple[str, ...] = ()
+    files: dict[str, bytes] = field(default_factory=dict)  # that arguments name, such as tracks
+    rules_versions: tuple[str, ...] = ()
+    depends_on: Dependencies = field(default_factory=dict)
+    trained: dict[str, bytes] | None = None  # a run's files, if it has only to be scored
 
     @property
     def folder(self) -> str:
         """A safe folder name; the digest keeps apart names that differ only in case or symbols."""
         slug = re.sub(r"[^a-zA-Z0-9]+", "-", self.name).strip("-")[:40]
-        return f"{slug}-{_digest(self.name)[:4]}-{self.run:02}".lstrip("-")
+        return f"{slug}-{digest(self.name)[:4]}-{self.run:02}".lstrip("-")
 
-    @property
-    def fingerprint(self) -> str:
-        """Changes with anything that could change this job's result."""
-        return _digest(
-            replace(
-                self,
-                evaluations=tuple(replace(e, conditions=(), policies=()) for e in self.evaluations),
-            )
-        )
+    def cells(self, evaluation: Evaluation) -> Iterator[Cell]:
+        """On the job's own id, each starts from the task that was trained."""
+        for env, *values in product(evaluation.envs or [self.env], *evaluation.grid.values()):
+            point = dict(zip(evaluation.grid, values, strict=True))
+            carried = self.task_args if same_task(env, self.env) else {}
+            yield Cell(env, carried | evaluation.env_args | point, {"env": env, **point})
+
+    def snapshots(self, evaluation: Evaluation) -> list[Table]:
+        """When each network that an evaluation scores is from, as columns of its rows."""
+        if self.settings is None:
+            return [{}]
+        length, count = self.settings.generations, evaluation.snapshots
+        evenly = [
+            {"generation": -(-k * length // count), "snapshot": k} for k in range(1, count + 1)
+        ]
+        return evenly or [{"generation": length}]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Done:
-    rows: list[Row] = field(default_factory=list)  # of evaluations
+    rows: list[Table] = field(default_factory=list)  # of evaluations
+    champion_return: float | None = None
+    notices: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # the run's folder
     error: str | None = None
 
 
-def _digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(plain(value), order="sorted")).hexdigest()
 
 
-def plan(study: Study, home: Path, runs: int | None, generations: int | None) -> list[Job]:
-    """List the jobs, a run of every condition at a time. Paths are relative to `home`."""
-    jobs: list[Job] = []
-    policies: dict[str, str] = {}  # each one's environment, unless its evaluation names some
-    for condition in study.condition:
-        env, preset = condition.env or study.env, condition.preset or study.preset
-        evaluations = tuple(
-            e for e in study.evaluation if condition.name in study.measured_in(e.name)
-        )
-        try:
-            if env is None:
-                raise ValueError("it needs an env")
-            changes = overlay(study.settings, condition.settings)
-            changes |= {"generations": generations} if generations else {}
-            settings = resolve(
-                condition.trainer or study.trainer,
-                env,
-                home / preset if preset and (home / preset).is_file() else preset,
-                condition.config and home / condition.config,
-                changes,
-            )
-            first = _checked_job(condition.name, env, settings, evaluations, home)
-        except ValueError as error:
-            raise ValueError(f"condition {condition.name!r}: {error}") from None
-        jobs += [
-            replace(first, run=run, settings=replace(settings, seed=study.seed + run))
-            for run in range(runs or condition.runs or study.runs)
-        ]
-        policies |= {name: env for each in evaluations for name in each.policies}
-    for name, env in policies.items():
-        find_policy(name)
-        evaluations = tuple(each for each in study.evaluation if name in each.policies)
-        jobs.append(_checked_job(name, env, None, evaluations, home))
-    return sorted(jobs, key=lambda job: job.run)
-
-
-def _checked_job(
-    name: str, env: str, settings: Settings | None, evaluations: tuple[Evaluation, ...], home: Path
-) -> Job:
-    """Make every environment once, so that a mistake shows before hours of training."""
-    specs = [EnvSpec(env, args) for args in settings.each_variant()] if settings else []
-    specs += [spec for each in evaluations for spec, _ in _cells(each, env)]
-    named = {v for spec in specs for v in spec.args.values() if isinstance(v, str)}
-    paths = {text: home / text for text in named if len(text) < 200 and (home / text).is_file()}
-    versions = set()
-    for spec in specs:
-        made = EnvSpec(spec.env, _with_files(spec.args, paths)).adapter().env
-        versions.add(str(made.metadata.get("rules_version")))
-        made.close()
-    files = {text: path.read_bytes() for text, path in sorted(paths.items())}
-    return Job(name, 0, env, settings, evaluations, sorted(versions), files)
-
-
-def _cells(evaluation: Evaluation, own_env: str) -> Iterator[tuple[EnvSpec, Row]]:
-    for env, *values in product(evaluation.envs or [own_env], *evaluation.grid.values()):
-        point = dict(zip(evaluation.grid, values, strict=True))
-        yield EnvSpec(env, evaluation.env_args | point), {"env": env, **point}
-
-
-def _with_files(args: Mapping[str, Any], paths: Mapping[str, Path]) -> dict[str, Any]:
-    return {k: str(paths.get(v, v)) if isinstance(v, str) else v for k, v in args.items()}
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Let a study name the modules that lie beside it, as a script may."""
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 def run_job(job: Job, within: str | None = None) -> Done:
     """Runs on a worker, on one core, in a temporary folder of its own."""
     try:
-        with tempfile.TemporaryDirectory(dir=within) as scratch:
-            paths = {
-                text: Path(scratch, f"{i}-{Path(text).name}") for i, text in enumerate(job.files)
-            }
-            for text, path in paths.items():
-                path.write_bytes(job.files[text])
-            out = Path(scratch, "run")
-            if job.settings:
-                variants = tuple(_with_files(args, paths) for args in job.settings.variants)
-                args = _with_files(job.settings.env_args, paths)
-                evolve(
-                    job.env, replace(job.settings, env_args=args, variants=variants), out, workers=1
-                )
-            rows = [row for each in job.evaluations for row in _evaluate(job, each, out, paths)]
-            return Done(rows, {p.name: p.read_bytes() for p in out.glob("*") if p.name != LOCK})
-    except Exception as error:  # whatever an environment raises belongs in the report
-        return Done(error=f"{type(error).__name__}: {error}")
+        with (
+            tempfile.TemporaryDirectory(dir=within) as scratch,
+            importing_from(job.home),
+            collected_notices() as notices,
+        ):
+            return replace(_run_in(Path(scratch), job), notices=notices)
+    except (Exception, SystemExit) as error:  # whatever an environment does belongs in the report
+        return Done(error=f"{summary(error)}\n{users_traceback(error)}".strip())
+
+
+def _run_in(scratch: Path, job: Job) -> Done:
+    if changes := changed_modules(job.depends_on):
+        raise ValueError(f"{changes[0]} is not, on this worker, as it was when the study started")
+    paths = {text: scratch / f"{i}-{Path(text).name}" for i, text in enumerate(job.files)}
+    for text, path in paths.items():
+        path.write_bytes(job.files[text])
+    out, files, champion_return = scratch / "run", {}, None
+    if job.trained is not None:
+        out.mkdir()
+        for name, content in job.trained.items():
+            (out / name).write_bytes(content)
+    elif job.settings:
+        evolve(RunSpec(job.env, job.settings, job.presets, files=paths), out, workers=1)
+        files = {path.name: path.read_bytes() for path in out.iterdir() if path.name != LOCK}
+    if job.settings:
+        champion_return = _champion_return(job, job.settings, out, paths)
+    rows = [row for each in job.evaluations for row in _evaluate(job, each, out, paths)]
+    return Done(rows=rows, champion_return=champion_return, files=files)
+
+
+def _champion_return(job: Job, settings: Settings, out: Path, paths: Mapping[str, Path]) -> float:
+    """The champion's mean return on fresh episodes of its own task, in each of its variants."""
+    means = []
+    for variant in settings.each_variant():
+        unshaped = {key: value for key, value in variant.items() if key not in job.shaping_args}
+        arguments = EnvSpec(job.env, unshaped, paths).located_args
+        episodes = settings.validation_episodes
+        means.append(
+            score(out, job.env, env_args=arguments, episodes=episodes, workers=1).mean_return
+        )
+    return float(np.mean(means))
 
 
 def _evaluate(
     job: Job, evaluation: Evaluation, out: Path, paths: Mapping[str, Path]
-) -> Iterator[Row]:
-    policies: list[tuple[Any, Row]] = [(job.name, {})]
-    if job.settings:
-        length, count = job.settings.generations, evaluation.snapshots
-        ends = {k: -(-k * length // count) for k in range(1, count + 1)}
-        policies = [
-            (load_champion(out, end - 1), {"generation": end, "snapshot": k})
-            for k, end in ends.items()
-        ] or [(load_champion(out), {"generation": length})]
-    for (policy, when), (spec, cell) in product(policies, _cells(evaluation, job.env)):
-        result = score(
-            policy,
-            spec.env,
-            env_args=_with_files(spec.args, paths),
-            episodes=evaluation.episodes,
-            seed=evaluation.seed,
-            workers=1,
-        )
-        means = {f"mean_{key}": float(values.mean()) for key, values in result.last_info.items()}
-        scores = {"episodes": evaluation.episodes, "mean_return": result.mean_return}
-        yield {"evaluation": evaluation.name, **when, **cell, **scores, **means}
+) -> Iterator[Table]:
+    names = {str(path): text for text, path in paths.items()}
+    for when in job.snapshots(evaluation):
+        policy = _policy_at(job, when, out)
+        for cell in job.cells(evaluation):
+            result = score(
+                policy,
+                cell.env,
+                env_args=EnvSpec(cell.env, cell.arguments, paths).located_args,
+                episodes=evaluation.episodes,
+                seed=evaluation.seed,
+                workers=1,
+                side_by_side=evaluation.side_by_side,
+            )
+            for note in result.notes:
+                notify(f"in the evaluation {evaluation.name!r}, {note}")
+            used = {
+                k: names.get(v, v) if isinstance(v, str) else v for k, v in result.env_args.items()
+            }
+            means = {
+                f"mean_{key}": float(values.mean()) for key, values in result.last_info.items()
+            }
+            means.pop("mean_return", None)  # of an info key "return"
+            yield {
+                "evaluation": evaluation.name,
+                **when,
+                **cell.columns,
+                "env_args": msgspec.json.encode(plain(used)).decode(),
+                "episodes": evaluation.episodes,
+                "mean_return": result.mean_return,
+                **means,
+            }
+
+
+def _policy_at(job: Job, when: Table, out: Path) -> Policy:
+    if job.settings is None:
+        return job.name
+    if "snapshot" not in when:
+        return load_champion(out)
+    played = len((out / HISTORY).read_bytes().splitlines()) - 1  # fewer, if it ended early
+    return load_champion(out, min(when["generation"], played) - 1)

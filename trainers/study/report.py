@@ -6,10 +6,12 @@ from pathlib import Path
 
 import jinja2
 
-from trainers.runs.folder import replace_file
+from trainers.evaluation import describe_task
+from trainers.runs.files import replace_file
 from trainers.study.figures import draw
 from trainers.study.results import Results, as_csv
-from trainers.study.statistics import ALPHA, Verdict, contrasts, judge, summarise
+from trainers.study.statistics import ALPHA, summarise
+from trainers.study.verdicts import Verdict, contrasts, judge
 
 
 def write_report(results: Results, out: Path) -> list[Verdict]:
@@ -23,6 +25,7 @@ def write_report(results: Results, out: Path) -> list[Verdict]:
             "paper": v.claim.paper,
             "ours": "; ".join(v.ours),
             "verdict": v.verdict,
+            "reason": v.reason,
         }
         for v in verdicts
     ]
@@ -54,6 +57,7 @@ def write_report(results: Results, out: Path) -> list[Verdict]:
         comparisons=comparisons,
         figures=figures,
         alpha=ALPHA,
+        describe_task=describe_task,
         version=version("roads-and-rivers"),
     )
     replace_file(out / "report.html", page.encode())

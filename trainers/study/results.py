@@ -1,4 +1,4 @@
-"""A study's folder of finished jobs, and the tidy tables that they make."""
+"""A study's finished jobs, as one number a run and as tidy tables."""
 
 import csv
 import io
@@ -6,57 +6,22 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-import msgspec
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray
+from trainers.reading import Table
 from trainers.runs.champion import load_champion
-from trainers.runs.folder import HISTORY, replace_file
+from trainers.runs.files import HISTORY
 from trainers.study.design import RUN_MEASURES, Measured, Study
-from trainers.study.jobs import Done, Job, Row
+from trainers.study.folder import Finished, folder_of
+from trainers.study.jobs import Job
+from trainers.study.planning import Plan
+from trainers.study.statistics import tidy
 from trainers.viz.plots import read_table
 
-RESULT = "result.json"  # written last, so a job with one is whole
 
-
-class _Stored(msgspec.Struct):
-    format_version: Literal[1]
-    fingerprint: str
-    rows: list[Row]
-
-
-def folder_of(out: Path, job: Job) -> Path:
-    return out / "runs" / job.folder
-
-
-def store(out: Path, job: Job, done: Done) -> None:
-    folder = folder_of(out, job)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in done.files.items():
-        replace_file(folder / Path(name).name, content)
-    replace_file(folder / RESULT, msgspec.json.encode(_Stored(1, job.fingerprint, done.rows)))
-
-
-def stored_rows(out: Path, job: Job) -> list[Row] | None:
-    """A job's evaluations, or None if it is still to do."""
-    path = folder_of(out, job) / RESULT
-    if not path.exists():
-        return None
-    try:
-        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged ({error}); delete it to do that run again") from None
-    if stored.fingerprint != job.fingerprint:
-        raise ValueError(
-            f"{out} holds results for {job.name!r} from other settings or evaluations;"
-            " choose another --out"
-        )
-    return stored.rows
-
-
-def _matches(value: Any, wanted: Any) -> bool:
+def _matches(value: object, wanted: object) -> bool:
     """A `where` key holds one value, or a list of them."""
     return bool(value == wanted or (isinstance(wanted, list) and value in wanted))
 
@@ -65,25 +30,31 @@ def _matches(value: Any, wanted: Any) -> bool:
 class Run:
     job: Job
     folder: Path
-    rows: list[Row]
-    history: Array | None  # a policy has none
+    finished: Finished
+    history: RecordArray | None  # a policy has none
+
+    @property
+    def rows(self) -> list[Table]:
+        return self.finished.rows
 
     def fact(self, measure: str, reach: float = 0.0) -> float:
-        """One of `RUN_MEASURES`. A run that never reaches a return counts its whole length."""
+        """One of `RUN_MEASURES`. A run that never reaches a return counts its planned length."""
         assert self.history is not None
-        best = self.history["best_return"]
+        assert self.job.settings is not None
         if measure == "connections":
             return load_champion(self.folder).network.connections
-        reached = np.flatnonzero(best >= reach - 1e-9)
+        best = np.array([tidy(value) for value in self.history["best_return"].tolist()])
+        reached = np.flatnonzero(best >= tidy(reach))
         facts = {
+            "champion_return": self.finished.champion_return,
             "final_return": best[-1],
             "peak_return": best.max(),
-            "generations_to": reached[0] + 1 if reached.size else len(best),
+            "generations_to": reached[0] + 1 if reached.size else self.job.settings.generations,
             "seconds": self.history["seconds"].sum(),
         }
-        return float(facts[measure])
+        return tidy(facts[measure])
 
-    def mean_return(self, evaluation: str, where: Mapping[str, Any]) -> float | None:
+    def mean_return(self, evaluation: str, where: Table) -> float | None:
         returns = [
             row["mean_return"]
             for row in self.rows
@@ -94,22 +65,37 @@ class Run:
 
 
 class Results:
+    """`finished` and `errors` are by a job's folder; `notices` arose as the study was planned."""
+
     def __init__(
-        self, study: Study, out: Path, jobs: Sequence[Job], errors: Mapping[str, str]
+        self,
+        study: Study,
+        out: Path,
+        plan: Plan,
+        finished: Mapping[str, Finished],
+        errors: Mapping[str, str],
+        notices: Sequence[str],
     ) -> None:
-        """`errors` has each failed job's, by folder."""
-        self.study, self.runs = study, defaultdict[str, list[Run]](list)
-        self.failures = [(job, errors[job.folder]) for job in jobs if job.folder in errors]
-        for job in jobs:
-            if (rows := stored_rows(out, job)) is not None:
-                folder = folder_of(out, job)
+        self.study, self.plan, self.notices = study, plan, notices
+        self.failures = [(job, errors[job.folder]) for job in plan.jobs if job.folder in errors]
+        self.runs = defaultdict[str, list[Run]](list)
+        run_notices = []
+        for job in plan.jobs:
+            if job.folder in finished:
+                folder, result = folder_of(out, job), finished[job.folder]
                 history = read_table(folder / HISTORY) if job.settings else None
-                self.runs[job.name].append(Run(job, folder, rows, history))
+                self.runs[job.name].append(Run(job, folder, result, history))
+                run_notices += [f"{job.name}: {x}" for x in result.notices if x not in notices]
+        self.run_notices = list(dict.fromkeys(run_notices))
+
+    def lacks_runs(self, name: str) -> bool:
+        """Whether a condition has fewer finished runs than the study's file asks for."""
+        return len(self.runs[name]) < self.plan.full_runs.get(name, 1)
 
     def names(self, asked: Measured) -> Sequence[str]:
         return asked.conditions or self.study.measured_in(asked.measure)
 
-    def values(self, asked: Measured, name: str, also: Mapping[str, Any] | None = None) -> Array:
+    def values(self, asked: Measured, name: str, also: Table | None = None) -> Float64Array:
         """One number for each finished run of a condition: the run is the unit of every test."""
         if asked.measure in RUN_MEASURES:
             return np.array([run.fact(asked.measure, asked.reach) for run in self.runs[name]])
@@ -118,14 +104,14 @@ class Results:
             value = run.mean_return(asked.measure, asked.where | dict(also or {}))
             minus = run.mean_return(asked.measure, asked.minus_where) if asked.minus_where else 0
             if value is not None and minus is not None:
-                values.append(value - minus)
+                values.append(tidy(value - minus, scale=value))
         return np.array(values)
 
-    def levels(self, asked: Measured, by: str | None) -> list[dict[str, Any]]:
+    def levels(self, asked: Measured, by: str | None) -> list[Table]:
         """Each value of a column, as a filter; without a column, the one that keeps all."""
         if by is None:
             return [{}]
-        found: list[dict[str, Any]] = []
+        found: list[Table] = []
         for name in self.names(asked):
             for row in (row for run in self.runs[name] for row in run.rows):
                 level = {by: row.get(by)}
@@ -134,7 +120,7 @@ class Results:
                     found.append(level)
         return found
 
-    def tables(self) -> dict[str, list[Row]]:
+    def tables(self) -> dict[str, list[Table]]:
         runs, history, evaluations = [], [], []
         for run in (run for each in self.runs.values() for run in each):
             key = {"condition": run.job.name, "run": run.job.run}
@@ -152,10 +138,10 @@ class Results:
         return {"runs": runs, "history": history, "evaluations": evaluations}
 
 
-def as_csv(rows: Sequence[Row]) -> bytes:
+def as_csv(rows: Sequence[Table]) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> object:
         if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
             return f"'{value}"
         return int(value) if isinstance(value, float) and value.is_integer() else value

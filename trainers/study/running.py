@@ -2,18 +2,23 @@
 
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from trainers.runs.folder import is_unused, locked
+from trainers.notices import collected_notices, notify
+from trainers.runs.files import BEST, CHAMPION, HISTORY, SETTINGS, locked
+from trainers.study import folder
 from trainers.study.design import read_study
-from trainers.study.jobs import plan
+from trainers.study.jobs import Job, importing_from
+from trainers.study.planning import Request, plan
 from trainers.study.report import write_report
-from trainers.study.results import Results, store, stored_rows
-from trainers.study.workers import on_cluster, on_cores
+from trainers.study.results import Results
+from trainers.study.workers import Outcomes, on_cluster, on_cores
+
+MOST = 10_000  # runs, generations or workers that a flag may ask for
 
 
 def run_study(
@@ -24,32 +29,73 @@ def run_study(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> Results:
+    """Do what `python -m trainers.study` does, with its flags as arguments."""
     for flag, value in (("runs", runs), ("generations", generations), ("workers", workers)):
-        if value is not None and not 1 <= value <= 10_000:
-            raise ValueError(f"--{flag}: expected 1 to 10,000, got {value}")
+        if value is not None and not 1 <= value <= MOST:
+            raise ValueError(f"--{flag}: expected 1 to {MOST:,}, got {value}")
     study, path = read_study(name)
-    jobs = plan(study, path.parent, runs, generations)
+    home = path.parent.absolute()
     out = out or Path("runs", path.stem + (f"-{generations}-generations" if generations else ""))
-    if not is_unused(out) and not (out / "runs").is_dir():
-        raise ValueError(f"{out} holds other files; choose another --out")
-    with locked(out):
-        (out / "runs").mkdir(exist_ok=True)
-        waiting, errors = [job for job in jobs if stored_rows(out, job) is None], {}
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        bar = Progress(*columns, console=Console(file=sys.stderr), speed_estimate_period=1e9)
-        if waiting:
-            done: Any = on_cluster(waiting, scheduler) if scheduler else on_cores(waiting, workers)
-            with bar, closing(done):
-                task = bar.add_task("runs", total=len(jobs), completed=len(jobs) - len(waiting))
-                bar.advance(task, 0)  # starts the clock for the time left
-                for job, result in done:
-                    if result.error is None:
-                        store(out, job, result)
-                    else:
-                        errors[job.folder] = result.error
-                    bar.advance(task)
-        results = Results(study, out, jobs, errors)
-        for verdict in write_report(results, out):
-            print(f"{verdict.verdict:>14}  {verdict.claim.text}")
+    request = Request(study, home, out, folder.presets_of(out), runs, generations)
+    with importing_from(home):
+        with collected_notices() as notices:
+            planned = plan(request)
+        for notice in notices:
+            notify(notice)
+        with locked(out):
+            finished, waiting = _sort_out(out, planned.jobs)
+            folder.claim(out, request.presets)
+            errors: dict[str, str] = {}
+            if waiting:
+                done = on_cluster(waiting, scheduler) if scheduler else on_cores(waiting, workers)
+                errors = _store_all(out, done, finished, len(planned.jobs))
+            results = Results(study, out, planned, finished, errors, notices)
+            verdicts = write_report(results, out)
+    for line in filter(None, [planned.caveat, *results.run_notices]):
+        print(line)
+    for verdict in verdicts:
+        reason = f" ({verdict.reason})" if verdict.reason else ""
+        print(f"{verdict.verdict:>14}  {verdict.claim.text}{reason}")
     print(f"Saved {out / 'report.html'}")
     return results
+
+
+def _sort_out(out: Path, jobs: list[Job]) -> tuple[dict[str, folder.Finished], list[Job]]:
+    """Give the finished jobs' results by folder, and the jobs that are still to do."""
+    finished, waiting = {}, []
+    for job in jobs:
+        stored = folder.load(out, job)
+        if isinstance(stored, folder.Finished):
+            finished[job.folder] = stored
+        elif stored is None or job.settings is None:
+            waiting.append(job)
+        else:
+            notify(
+                f"{out} is from 0.1.0, whose evaluations left out a condition's env_args;"
+                " its runs are kept, and scored again"
+            )
+            run = folder.folder_of(out, job)
+            files = {
+                name: (run / name).read_bytes() for name in (SETTINGS, HISTORY, BEST, CHAMPION)
+            }
+            waiting.append(replace(job, trained=files))
+    return finished, waiting
+
+
+def _store_all(
+    out: Path, done: Outcomes, finished: dict[str, folder.Finished], total: int
+) -> dict[str, str]:
+    """Store each job as it ends, adding it to `finished`. Give the errors of those that fail."""
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    bar = Progress(*columns, console=Console(file=sys.stderr), speed_estimate_period=1e9)
+    errors = {}
+    with bar, closing(done):
+        task = bar.add_task("runs", total=total, completed=len(finished))
+        bar.advance(task, 0)  # starts the clock for the time left
+        for job, result in done:
+            if result.error is None:
+                finished[job.folder] = folder.store(out, job, result)
+            else:
+                errors[job.folder] = result.error
+            bar.advance(task)
+    return errors

@@ -2,23 +2,23 @@
 
 import queue
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from typing import Any
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
 
 import loky
 
-from trainers.rollouts.processes import process_pool
+from trainers.rollouts.processes import process_pool, stop_pool
 from trainers.study.jobs import Done, Job, run_job
 
 TRIES = 3  # for a job whose worker dies
+Outcomes = Generator[tuple[Job, Done], None, None]
 
 
-def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Done]]:
+def on_cores(jobs: Sequence[Job], workers: int | None) -> Outcomes:
     """Each core has a pool of its own, since one death breaks every job of a shared pool."""
     count = min(workers or loky.cpu_count(), len(jobs))
-    pools: list[Any] = []
-    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    pools: list[Executor] = []
+    idle: queue.SimpleQueue[Executor | None] = queue.SimpleQueue()
     stopping = False
     scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a killed worker's too
 
@@ -45,11 +45,11 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Do
         stopping = True
         threads.shutdown(wait=False, cancel_futures=True)
         for pool in pools:
-            pool.shutdown(kill_workers=True)
+            stop_pool(pool)
         scratch.cleanup()
 
 
-def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[Job, Done]]:
+def on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
     """The scheduler itself hands a dead worker's job to another."""
     try:
         import distributed

@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
 
 import numpy as np
 
 from hyperneat import NetworkBatch
-from jitcore.arrays import Array
+from jitcore.arrays import BoolArray, Int64Array, UInt8Array
+from trainers.evaluation import Evaluation
 from trainers.rollouts.env_spec import name_of
-from trainers.scoring import Evaluation
+from trainers.rollouts.episodes import Episode
+from trainers.rollouts.policies import Actor, NetworkActor
 from trainers.viz.network import NetworkDrawing
 
 PANEL_WIDTH = 320
-# One palette for a whole GIF would hold every frame in memory.
-_PALETTE_A_FRAME = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
 
 
 class EpisodeRenderer:
     """Iterate it for RGB frames; `returns` gains each episode's as it ends."""
 
-    def __init__(self, evaluation: Evaluation, seeds: Array) -> None:
+    def __init__(self, evaluation: Evaluation, seeds: Int64Array) -> None:
         self._evaluation, self._seeds = evaluation, seeds
         self._adapter = evaluation.spec.adapter(render_mode="rgb_array")
         self.title = name_of(evaluation.spec.env)
@@ -28,33 +28,23 @@ class EpisodeRenderer:
         self.returns: list[float] = []
         self._drawing: NetworkDrawing | None = None
 
-    def __iter__(self) -> Iterator[Array]:
+    def __iter__(self) -> Iterator[UInt8Array]:
         adapter, evaluation = self._adapter, self._evaluation
-        try:
+        with closing(adapter.env):
             for seed in self._seeds.tolist():
-                actor = evaluation.controller.actor([evaluation.policy], adapter.team, 1)
-                (observations, info), total, done = adapter.reset(seed), 0.0, False
-                while not done:
-                    acting = np.ones(adapter.team.agents, bool)
-                    if np.shape(info.get("active", 0)) == acting.shape:
-                        acting &= info["active"]
-                    actions = actor(observations, acting)
-                    batch = getattr(actor, "batch", None)
-                    live = isinstance(batch, NetworkBatch)
-                    yield self._frame(
-                        batch.values(int(acting.argmax())) if batch and live else None
-                    )
-                    observations, reward, done, info = adapter.step(actions)
-                    total += reward
-                self.returns.append(total)
+                actor = evaluation.actor(adapter)
+                episode = Episode(adapter, actor, seed, finite=evaluation.champion is not None)
+                for acting in episode:
+                    yield self._frame(_node_values(actor, acting))
+                self.returns.append(episode.total_reward)
                 yield self._frame(None)
-        finally:
-            adapter.env.close()
 
-    def _frame(self, values: dict[int, float] | None) -> Array:
+    def _frame(self, values: dict[int, float] | None) -> UInt8Array:
         scene, champion = self._adapter.env.render(), self._evaluation.champion
-        if not isinstance(scene, np.ndarray):
-            raise ValueError(f"{self.title} draws no RGB picture")
+        if not isinstance(scene, np.ndarray) or scene.dtype != np.uint8 or scene.shape[2:] != (3,):
+            raise ValueError(
+                f"{self.title} draws no RGB picture of shape (height, width, 3), uint8"
+            )
         if champion is None:
             return scene
         if self._drawing is None:
@@ -63,39 +53,11 @@ class EpisodeRenderer:
         return np.hstack([scene, self._drawing.picture(values)])
 
 
-def save_video(renderer: EpisodeRenderer, path: Path) -> None:
-    """Write frames as they come, and put the file in place only once it is whole."""
-    import imageio_ffmpeg
-
-    formats = {
-        ".mp4": {"output_params": ["-preset", "veryfast"], "macro_block_size": 2},
-        ".gif": {
-            "codec": "gif",
-            "pix_fmt_out": "pal8",
-            "macro_block_size": 1,
-            "quality": None,
-            "output_params": ["-vf", _PALETTE_A_FRAME],
-        },
-    }
-    if path.suffix.lower() not in formats:
-        raise ValueError(f"{path}: a video must end in .gif or .mp4")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial, writer = path.with_name(f".{path.stem}.partial{path.suffix}").absolute(), None
-    partial.touch()  # so that a folder that cannot be written gives a plain error
-    try:
-        for frame in renderer:
-            if writer is None:
-                options = formats[path.suffix.lower()] | {"ffmpeg_log_level": "error"}
-                writer = imageio_ffmpeg.write_frames(
-                    partial, frame.shape[1::-1], fps=renderer.fps, **options
-                )
-                writer.send(None)
-            writer.send(np.ascontiguousarray(frame))
-        if writer is not None:
-            writer.close()
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _node_values(actor: Actor, acting: BoolArray) -> dict[int, float] | None:
+    """Those of the first acting agent, if a direct network drives it."""
+    if isinstance(actor, NetworkActor) and isinstance(actor.batch, NetworkBatch):
+        return actor.batch.values(int(acting.argmax()))
+    return None
 
 
 def show_in_window(renderer: EpisodeRenderer) -> None:

@@ -3,23 +3,25 @@
 import io
 from pathlib import Path
 
-import imageio.v3 as imageio
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 
-from jitcore.arrays import Array
+from jitcore.arrays import RecordArray
 from trainers.runs.champion import Champion
-from trainers.runs.folder import HISTORY, SPECIES, replace_file
+from trainers.runs.files import HISTORY, SPECIES, replace_file
+from trainers.viz.marks import MARK
 from trainers.viz.network import NetworkDrawing
 
 
-def read_table(path: Path) -> Array:
+def read_table(path: Path) -> RecordArray:
+    """Read one of a run's CSV files."""
     return np.atleast_1d(np.genfromtxt(path, delimiter=",", names=True))
 
 
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    figure.savefig(buffer, format="png", dpi=110, metadata={"Software": MARK})
     return buffer.getvalue()
 
 
@@ -27,7 +29,9 @@ def network_png(champion: Champion, size: tuple[int, int] = (720, 480), title: s
     kind = "CPPN" if champion.metadata.substrate else "network"
     title = title or f"The champion's {kind} (orange is positive, blue negative)"
     picture = NetworkDrawing(champion.network, size, title).picture()
-    return bytes(imageio.imwrite("<bytes>", picture, extension=".png"))
+    buffer = io.BytesIO()
+    imsave(buffer, picture, format="png", metadata={"Software": MARK})
+    return buffer.getvalue()
 
 
 def plot_run(folder: Path, champion: Champion) -> None:
@@ -36,7 +40,7 @@ def plot_run(folder: Path, champion: Champion) -> None:
     replace_file(folder / "network.png", network_png(champion))
 
 
-def _returns(history: Array) -> Figure:
+def _returns(history: RecordArray) -> Figure:
     figure = Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     for name in ("best", "mean"):
@@ -47,7 +51,7 @@ def _returns(history: Array) -> Figure:
     return figure
 
 
-def _species(table: Array) -> Figure:
+def _species(table: RecordArray) -> Figure:
     """A column a generation, with a pixel a genome in its species' colour."""
     generations = int(table["generation"].max()) + 1
     members = np.repeat(table["species"] % 20, table["size"].astype(int)).reshape(generations, -1)

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from scipy.stats import rankdata
 
 from hyperneat import PaintedBatch
-from trainers.scoring import Evaluation
+from jitcore.arrays import Array
+from trainers.evaluation import Evaluation
 
 MOMENTS = 2  # of an episode: on the river, seeking a stone and then carrying it
 
@@ -16,7 +17,7 @@ MOMENTS = 2  # of an episode: on the river, seeking a stone and then carrying it
 def weight_pattern(evaluation: Evaluation, cell: tuple[int, ...]) -> Figure:
     """The weights into one output, each at its source's coordinates."""
     assert evaluation.champion is not None
-    substrate, team = evaluation.champion.metadata.substrate, evaluation.spec.adapter().team
+    substrate, team = evaluation.champion.metadata.substrate, evaluation.survey.team
     assert substrate is not None
     shape = team.output_shape
     cell = cell or tuple(side // 2 for side in shape)
@@ -24,7 +25,7 @@ def weight_pattern(evaluation: Evaluation, cell: tuple[int, ...]) -> Figure:
         raise ValueError(f"--cell {' '.join(map(str, cell))} is not in outputs of shape {shape}")
     *_, sources, targets = substrate.layers(team.input_shape, shape)
     target = np.ravel_multi_index(cell, shape)
-    painted = PaintedBatch([evaluation.policy], substrate, team.input_shape, shape)
+    painted = PaintedBatch([evaluation.champion.network], substrate, team.input_shape, shape)
     weights = painted.weights(depth=-1)[: len(sources), target]
 
     figure = Figure((5.6, 4.6), layout="constrained")
@@ -44,7 +45,7 @@ def landscapes(evaluations: Mapping[str, Evaluation], seed: int) -> Figure:
     """Each policy's output for the same observations, as the first of them plays one world."""
     adapter = next(iter(evaluations.values())).spec.adapter()
     team, acting = adapter.team, np.ones(adapter.team.agents, bool)
-    actors = {name: m.controller.actor([m.policy], team, 1) for name, m in evaluations.items()}
+    actors = {name: each.actor(adapter) for name, each in evaluations.items()}
     figure = Figure((3.2 * (len(actors) + 1), 3.3 * MOMENTS), layout="constrained")
     observations, _ = adapter.reset(seed)
     done = False
@@ -53,13 +54,15 @@ def landscapes(evaluations: Mapping[str, Evaluation], seed: int) -> Figure:
             axes.set_axis_off()
         if done:
             continue
-        seen = np.atleast_2d(observations[0].reshape(team.input_shape))
-        row[0].imshow(seen, cmap="RdBu_r", vmin=-1, vmax=1)
+        row[0].imshow(_as_plane(observations[0], team.input_shape), cmap="RdBu_r", vmin=-1, vmax=1)
         row[0].set_title(f"observation at step {step}")
-        actions = [actor(observations, acting) for actor in actors.values()]
+        actions = [actor(observations, acting, adapter.masks) for actor in actors.values()]
         for axes, name, action in zip(row[1:], actors, actions, strict=True):
-            ranks = rankdata(action[0], "dense").reshape(team.action_space.shape or (1,))
-            axes.imshow(np.atleast_2d(ranks))
+            axes.imshow(_as_plane(rankdata(action[0], "dense"), team.action_space.shape or ()))
             axes.set_title(f"{name}, by rank", parse_math=False)
         observations, _, done, _ = adapter.step(actions[0])
     return figure
+
+
+def _as_plane(values: Array, shape: tuple[int, ...]) -> Array:
+    return values.reshape(shape[0] if len(shape) > 1 else 1, -1)

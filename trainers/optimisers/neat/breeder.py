@@ -75,7 +75,7 @@ class Breeder:
         self.reporters.end_generation(self.config, self.population, self.species)
 
     def breed(self, generation: int) -> None:
-        """Replace `population` with its offspring."""
+        """Replace `population` with its offspring, of which there are none if all died out."""
         config = self.config
         with self._chance(f"offspring {generation}"):
             self.population = self._reproduction.reproduce(
@@ -83,9 +83,8 @@ class Breeder:
             )
             if not self.population:
                 self.reporters.complete_extinction()
-                if not config.reset_on_extinction:
-                    raise ValueError("every species died out, and reset_on_extinction is False")
-                self.population = self._fresh_population()
+                if config.reset_on_extinction:
+                    self.population = self._fresh_population()
 
     def _fresh_population(self) -> Population:
         config = self.config

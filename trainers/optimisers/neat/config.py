@@ -2,19 +2,20 @@
 
 import configparser
 import tempfile
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import neat
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
+from trainers.notices import notify
 from trainers.optimisers.neat.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
 from trainers.optimisers.neat.genome import Genome
 from trainers.optimisers.neat.sections import Sections
 from trainers.optimisers.neat.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
 from trainers.optimisers.neat.standard import Reproduction, SpeciesSet, Stagnation
-from trainers.reading import suggestion
+from trainers.reading import Table, suggestion
 
 SCHEMES = {
     "neat-python": (Genome, Reproduction, SpeciesSet, Stagnation),
@@ -31,6 +32,7 @@ def build_config(
     """The result also works with a plain `neat.Population`."""
     genome = sections["DefaultGenome"] | {"num_inputs": inputs, "num_outputs": outputs}
     _check(genome, sections, population)
+    _spell_out_connection(genome)
     classes, parser = SCHEMES[breeding], configparser.ConfigParser(interpolation=None)
     parser["NEAT"] = {k: v for k, v in sections["NEAT"].items() if k != "seed"}
     parser["NEAT"]["pop_size"] = str(population)
@@ -45,20 +47,26 @@ def build_config(
         except (RuntimeError, ValueError) as error:
             raise ValueError(f"neat-python config: {error}") from None
     for name in ACTIVATIONS.keys() - config.genome_config.activation_defs.functions.keys():
-        config.genome_config.add_activation(name, _as_function(name))
+        # Its `add_activation` takes only plain functions, but a Checkpointer must pickle these.
+        config.genome_config.activation_defs.functions[name] = partial(_activate, name)
     return config
 
 
-def _as_function(name: str) -> Callable[[float], float]:
+def _activate(name: str, z: float) -> float:
     """One of our activations for neat-python's own networks, which a reporter may build."""
-
-    def function(z: float) -> float:
-        return float(activate(ACTIVATIONS[name], ACTIVATIONS[name].gain * z))
-
-    return function
+    return float(activate(ACTIVATIONS[name], ACTIVATIONS[name].gain * z))
 
 
-def _check(genome: dict[str, Any], sections: Sections, population: int) -> None:
+def _spell_out_connection(genome: Table) -> None:
+    """With hidden nodes, neat-python would print a warning about these for every genome."""
+    word, *fraction = genome["initial_connection"].split()
+    meant = {"full": "full_nodirect", "partial": "partial_nodirect", "fs_neat": "fs_neat_nohidden"}
+    if word in meant and genome["num_hidden"]:
+        notify(f"with hidden nodes, initial_connection = {word} means {meant[word]}")
+        genome["initial_connection"] = " ".join([meant[word], *fraction])
+
+
+def _check(genome: Table, sections: Sections, population: int) -> None:
     """Catch what neat-python would meet only mid-run, or report with a bare assertion."""
     choices = {
         "activation_options": list(ACTIVATIONS),

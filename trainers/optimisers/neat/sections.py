@@ -1,22 +1,34 @@
 """neat-python's configuration as checked sections of keys, from presets and users' files."""
 
 import configparser
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from trainers.notices import notify
 from trainers.reading import read_text, suggestion
 
 Sections = dict[str, dict[str, Any]]
 _CHANCES = ("_prob", "_rate", "_share", "survival_threshold")
 _SIGNED = ("_mean", "_min_value", "_max_value", "_add", "fitness_threshold")
-_AT_LEAST_ONE = ("species_count", "min_species_size", "pop_size")
+_AT_LEAST_ONE = ("species_count", "min_species_size")
+# The common keys that a scheme does not read, besides those of [DefaultStagnation].
+_NEITHER_PAPER_READS = (
+    "num_hidden|.*structural_mutation.*|node_delete_prob|enabled_.*|weight_init_.*|.*_replace_rate"
+    "|(?!weight).*_mutate_.*"
+)
+_UNREAD = {
+    "sharpneat": f"{_NEITHER_PAPER_READS}|compatibility_.*",
+    "gauci": f"{_NEITHER_PAPER_READS}|initial_connection|conn_delete_prob",
+}
 
 
 @cache
-def _defaults() -> dict[str, Sections]:
+def breeding_defaults() -> dict[str, Sections]:
+    """Each scheme's keys and their values, and under "common" those that all schemes have."""
     return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text("utf-8"))
 
 
@@ -30,25 +42,55 @@ def read_sections(path: Path) -> Sections:
     return {name: dict(section) for name, section in parser.items() if name != "DEFAULT" or section}
 
 
-def merge_sections(breeding: str, *layers: tuple[str, Mapping[str, Mapping[str, Any]]]) -> Sections:
+def merge_sections(
+    breeding: str, *layers: tuple[str, Sections], defaults: Mapping[str, Sections] | None = None
+) -> Sections:
     """Lay (source, sections) pairs over a scheme's defaults, checking every key and value."""
-    common, own = _defaults()["common"], _defaults()[breeding]
+    defaults = defaults or breeding_defaults()
+    common, own = defaults["common"], defaults[breeding]
     merged = {name: common.get(name, {}) | own.get(name, {}) for name in common | own}
     for where, layer in layers:
+        unread = []
         for name, section in layer.items():
             if name not in merged:
                 raise ValueError(f"{where}: unknown section [{name}]; {suggestion(name, merged)}")
             for key, value in section.items():
                 if key not in merged[name]:
                     hint = suggestion(key, merged[name])
-                    if key in _defaults()["neat-python"].get(name, {}):
+                    if key in defaults["neat-python"].get(name, {}):
                         hint = f"{breeding} breeding has only {', '.join(merged[name])} there"
                     raise ValueError(f"{where}: unknown key {key!r} in [{name}]; {hint}")
+                before = merged[name][key]
                 try:
-                    merged[name][key] = _like(merged[name][key], key, str(value))
+                    merged[name][key] = _like(before, key, str(value))
                 except ValueError as error:
                     raise ValueError(f"{where}: {key} must be {error}, not {value!r}") from None
+                if merged[name][key] != before and _is_unread(breeding, name, key):
+                    unread.append(key)
+        if unread:
+            notify(f"{where}: {breeding} breeding does not read {', '.join(unread)}")
+        _notify_of_unused_features(where, layer, merged)
     return merged
+
+
+def _is_unread(breeding: str, section: str, key: str) -> bool:
+    if breeding not in _UNREAD:
+        return False
+    if section == "DefaultGenome":
+        return re.fullmatch(_UNREAD[breeding], key) is not None
+    return section == "DefaultStagnation"
+
+
+def _notify_of_unused_features(where: str, layer: Sections, merged: Sections) -> None:
+    if any(key.startswith("time_constant") for key in layer.get("DefaultGenome", {})):
+        notify(
+            f"{where}: the time_constant keys are for a CTRNN, which the trainers do not run."
+            " Networks step in discrete time; for memory, set feed_forward = False"
+        )
+    given = layer.get("NEAT", {})
+    never_stops = "no_fitness_termination" in given and merged["NEAT"]["no_fitness_termination"]
+    if "fitness_threshold" in given and not never_stops:
+        notify(f"{where}: fitness_threshold has no effect; to stop at a return, use --target")
 
 
 def _like(default: Any, key: str, text: str) -> Any:

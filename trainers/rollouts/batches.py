@@ -1,0 +1,139 @@
+"""Many worlds of one environment, stepped together: its own batch, or ordinary ones in a row."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array, Int64Array
+from trainers.rollouts.adapters import EnvAdapter, Info, is_numeric
+from trainers.rollouts.team import Team, team_of
+
+# Observations, rewards, terminations, truncations and info.
+Step = tuple[Float32Array, Float64Array, BoolArray, BoolArray, Info]
+_TRACKED = ("active", "speed", "position")  # the info that is read while an episode lasts
+
+
+class Batch(Protocol):
+    """Observations are (worlds * agents, values), and info has a leading world axis."""
+
+    team: Team
+    freezes: bool  # each world takes its own seed, and stays as it ended
+    masks: BoolArray | None  # (worlds * agents, outputs): the legal choices, if any are not
+
+    def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]: ...
+
+    def step(self, actions: Array) -> Step: ...
+
+    def last_info(self) -> dict[str, Float64Array]:
+        """Each world's single numbers as its episode ended; NaN where it had none."""
+
+    def close(self) -> None: ...
+
+
+class NativeBatch:
+    """A Gymnasium `VectorEnv`. Unless it `freezes`, it plays on and the caller masks the rest."""
+
+    masks: BoolArray | None = None
+
+    def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], freezes: bool) -> None:
+        self._env, self.freezes = env, freezes
+        self.team = team_of(env.metadata, env.single_observation_space, env.single_action_space)
+        self._shape = env.num_envs * self.team.agents, math.prod(self.team.input_shape)
+        self._action_shape = env.action_space.shape
+        self._boxed = isinstance(env.single_observation_space, spaces.Box)
+        self._info: Info = {}
+
+    def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        # Other people's batches may take only one seed.
+        observations, info = self._env.reset(seed=seeds.tolist() if self.freezes else int(seeds[0]))
+        return self._flat(observations), info
+
+    def step(self, actions: Array) -> Step:
+        observations, rewards, terminated, truncated, self._info = self._env.step(
+            actions.reshape(self._action_shape)
+        )
+        return self._flat(observations), rewards, terminated, truncated, self._info
+
+    def last_info(self) -> dict[str, Float64Array]:
+        return {
+            key: values.astype(float)
+            for key, values in (self._info if self.freezes else {}).items()
+            if key[0] != "_" and is_numeric(values) and np.shape(values) == (self._env.num_envs,)
+        }
+
+    def _flat(self, observations: Any) -> Float32Array:
+        if not self._boxed:
+            each = gym.vector.utils.iterate(self._env.observation_space, observations)
+            observations = [spaces.flatten(self.team.observation_space, one) for one in each]
+        flat = np.asarray(observations, np.float32, order="C")
+        if flat.size != self._shape[0] * self._shape[1]:
+            expected = self._env.observation_space.shape
+            raise ValueError(f"expected observations of shape {expected}, got {flat.shape}")
+        return flat.reshape(self._shape)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+class LockstepBatch:
+    """Ordinary environments, side by side. Unlike Gymnasium's, a finished one is left alone."""
+
+    freezes = True
+
+    def __init__(self, adapters: Sequence[EnvAdapter]) -> None:
+        self._adapters, self.team = adapters, adapters[0].team
+        self.masks: BoolArray | None = None
+
+    def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        pairs = zip(self._adapters, seeds.tolist(), strict=True)
+        observations, infos = zip(*(adapter.reset(seed) for adapter, seed in pairs), strict=True)
+        self._observations, self._done = np.stack(observations), np.zeros(len(infos), bool)
+        self._latest = [dict(info) for info in infos]  # each key's last value, in each world
+        self._tracked: dict[str, Array] = {}
+        for key in _TRACKED:
+            if all(is_numeric(info.get(key)) for info in infos):
+                values = np.array([info[key] for info in infos])
+                self._tracked[key] = values if values.dtype == bool else values.astype(float)
+        return self._report()
+
+    def step(self, actions: Array) -> Step:
+        actions = actions.reshape(len(self._adapters), self.team.agents, -1)
+        rewards = np.zeros(len(self._adapters))
+        for i in (~self._done).nonzero()[0].tolist():
+            adapter = self._adapters[i]
+            self._observations[i], rewards[i], self._done[i], info = adapter.step(actions[i])
+            self._latest[i].update(info)
+            for key, values in self._tracked.items():
+                if is_numeric(info.get(key)) and np.shape(info[key]) == values.shape[1:]:
+                    values[i] = info[key]
+        observations, info = self._report()
+        return observations, rewards, self._done, self._done, info
+
+    def last_info(self) -> dict[str, Float64Array]:
+        each = [single_numbers(info) for info in self._latest]
+        return {key: np.array([own.get(key, np.nan) for own in each]) for key in each[0]}
+
+    def _report(self) -> tuple[Float32Array, Info]:
+        self.masks = None
+        if any(adapter.masks is not None for adapter in self._adapters):
+            free = np.ones((self.team.agents, *self.team.output_shape), bool)
+            self.masks = np.vstack([free if a.masks is None else a.masks for a in self._adapters])
+        observations = self._observations.reshape(-1, self._observations.shape[-1]).copy()
+        return observations, {key: values.copy() for key, values in self._tracked.items()}
+
+    def close(self) -> None:
+        for adapter in self._adapters:
+            adapter.env.close()
+
+
+def single_numbers(info: Info) -> dict[str, float]:
+    """The entries of one world's info that can be averaged over episodes."""
+    return {
+        str(key): float(value)
+        for key, value in info.items()
+        if is_numeric(value) and not np.ndim(value)
+    }

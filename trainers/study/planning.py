@@ -1,0 +1,177 @@
+"""Turn a study file into jobs, and find its mistakes before hours of training."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from trainers.evaluation import find_policy
+from trainers.notices import notify
+from trainers.presets import Presets
+from trainers.reading import Table, suggestion
+from trainers.rollouts import behaviours
+from trainers.rollouts.env_spec import EnvSpec
+from trainers.rollouts.survey import survey
+from trainers.runs.dependencies import dependencies
+from trainers.runs.identity import resolve_as_begun
+from trainers.runs.inputs import named_file
+from trainers.settings import overlay, resolve
+from trainers.study.design import Condition, Study
+from trainers.study.jobs import Job
+
+
+class Request(NamedTuple):
+    """A study, and how the command was told to run it."""
+
+    study: Study
+    home: Path  # that its paths are relative to
+    out: Path
+    presets: Presets
+    runs: int | None = None  # these two, in place of the file's
+    generations: int | None = None
+
+
+class Plan(NamedTuple):
+    jobs: list[Job]  # a run of every condition at a time
+    full_runs: dict[str, int]  # of each condition, by the file
+    shortened: set[str]  # the conditions that have fewer generations than the file gives them
+    caveat: str  # how all this differs from the file; empty if it does not
+
+
+def plan(request: Request) -> Plan:
+    """List a study's jobs, having made each of its environments once."""
+    study, firsts, jobs = request.study, [], []
+    full_runs = {each.name: each.runs or study.runs for each in study.condition}
+    shortened = set()
+    for condition in study.condition:
+        try:
+            firsts.append(first := _condition_job(request, condition))
+        except ValueError as error:
+            raise ValueError(f"condition {condition.name!r}: {error}") from error
+        assert first.settings is not None
+        generations = request.generations or first.settings.generations
+        if generations < first.settings.generations:
+            shortened.add(condition.name)
+        for run in range(request.runs or full_runs[condition.name]):
+            settings = replace(first.settings, seed=study.seed + run, generations=generations)
+            jobs.append(replace(first, run=run, settings=settings))
+    policies = dict.fromkeys(name for each in study.evaluation for name in each.policies)
+    policy_jobs = [_policy_job(request, name, firsts) for name in policies]
+    _check_filters(study, [*firsts, *policy_jobs])
+    jobs = sorted([*jobs, *policy_jobs], key=lambda job: job.run)
+    return Plan(jobs, full_runs, shortened, _caveat(request, full_runs, shortened))
+
+
+def _condition_job(request: Request, condition: Condition) -> Job:
+    study, home = request.study, request.home
+    env, preset = condition.env or study.env, condition.preset or study.preset
+    if env is None:
+        raise ValueError("it needs an env")
+    resolver = partial(
+        resolve,
+        condition.trainer or study.trainer,
+        env,
+        home / preset if preset and (home / preset).is_file() else preset,
+        condition.config and home / condition.config,
+        overlay(study.settings, condition.settings),
+    )
+    settings = resolve_as_begun(resolver, request.presets, request.out)
+    variants = settings.each_variant()
+    first = survey(EnvSpec(env, variants[0], _files(variants, home)))
+    shaping = tuple(first.metadata.get("shaping_args", ()))
+    job = Job(
+        name=condition.name,
+        env=env,
+        settings=settings,
+        presets=request.presets,
+        evaluations=tuple(
+            e for e in study.evaluation if condition.name in study.measured_in(e.name)
+        ),
+        home=home,
+        task_args={key: value for key, value in settings.env_args.items() if key not in shaping},
+        shaping_args=shaping,
+    )
+    behaviour = behaviours.choose(settings.behaviour, first.first_info)
+    return _with_dependencies(job, variants, None if settings.search == "objective" else behaviour)
+
+
+def _policy_job(request: Request, name: str, conditions: Sequence[Job]) -> Job:
+    """A policy plays the task of the conditions that it is set beside."""
+    evaluations = tuple(each for each in request.study.evaluation if name in each.policies)
+    beside = [job for job in conditions if any(each in job.evaluations for each in evaluations)]
+    if len({job.env for job in beside}) > 1 and not all(each.envs for each in evaluations):
+        raise ValueError(
+            f"{name} is set beside conditions of different ids; give its evaluation `envs`"
+        )
+    alike = [job.task_args for job in beside if job.env == beside[-1].env]
+    keys = {key for each in alike for key in each}
+    agreed = {key for key in keys if all(each.get(key) == alike[0].get(key) for each in alike)}
+    for each in evaluations:
+        if open_keys := keys - agreed - each.env_args.keys() - each.grid.keys():
+            notify(
+                f"the conditions of {each.name!r} differ in {', '.join(sorted(open_keys))},"
+                f" so there {name} plays the environment's default"
+            )
+    job = Job(
+        name=name,
+        env=beside[-1].env,
+        settings=None,
+        presets=request.presets,
+        evaluations=evaluations,
+        home=request.home,
+        task_args={key: value for key, value in alike[0].items() if key in agreed},
+    )
+    return _with_dependencies(job, [], find_policy(name))
+
+
+def _with_dependencies(job: Job, variants: list[Table], function: object) -> Job:
+    tasks = [(job.env, arguments) for arguments in variants]
+    tasks += [(cell.env, cell.arguments) for each in job.evaluations for cell in job.cells(each)]
+    paths = _files([arguments for _, arguments in tasks], job.home)
+    surveys = [survey(EnvSpec(env, arguments, paths)) for env, arguments in tasks]
+    return replace(
+        job,
+        files={text: path.read_bytes() for text, path in sorted(paths.items())},
+        rules_versions=tuple(sorted({str(each.metadata.get("rules_version")) for each in surveys})),
+        depends_on=dependencies(surveys, function),
+    )
+
+
+def _files(tables: Iterable[Table], home: Path) -> dict[str, Path]:
+    """The files that some arguments name, by the text that names each."""
+    texts = {value for table in tables for value in table.values() if isinstance(value, str)}
+    return {text: path for text in texts if (path := named_file(text, home))}
+
+
+def _check_filters(study: Study, jobs: Sequence[Job]) -> None:
+    """Refuse a `where` with a value that no row will have."""
+    for key, asked in study.asked().items():
+        rows = [
+            cell.columns | when
+            for job in jobs
+            for evaluation in job.evaluations
+            if evaluation.name == asked.measure
+            for cell in job.cells(evaluation)
+            for when in job.snapshots(evaluation)
+        ]
+        for column, wanted in (*asked.where.items(), *(asked.minus_where or {}).items()):
+            known = [row[column] for row in rows if column in row]
+            values = wanted if isinstance(wanted, list) and wanted not in known else [wanted]
+            if unknown := [value for value in values if value not in known]:
+                texts = dict.fromkeys(map(str if column == "env" else repr, known))
+                hint = f"there are {', '.join(texts) or 'none'}"
+                hint = suggestion(unknown[0], texts) if column == "env" else hint
+                raise ValueError(f"{key}: no row has {column} = {unknown[0]!r}; {hint}")
+
+
+def _caveat(request: Request, full_runs: dict[str, int], shortened: set[str]) -> str:
+    fewer = request.runs is not None and request.runs < max(full_runs.values())
+    if not (fewer or shortened):
+        return ""
+    sizes = [f"{request.runs} runs of each condition"] if fewer else []
+    sizes += [f"{request.generations} generations a run"] if shortened else []
+    text = (
+        f"This is a reduced run, with {' and '.join(sizes)}: not the study that its file describes."
+    )
+    return text + (" No claim that needs the full length is judged." if shortened else "")
