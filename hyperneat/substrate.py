@@ -14,7 +14,7 @@ MAX_WEIGHTS = 100_000_000
 
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Size = Annotated[float, Meta(ge=0, le=1e6)]
-Point = Annotated[tuple[Number, ...], Meta(min_length=2, max_length=2)]
+Point = tuple[Number, Number]
 Layer = Annotated[tuple[Point, ...], Meta(min_length=1)]
 
 

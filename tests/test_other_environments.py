@@ -122,7 +122,7 @@ def test_a_wrapper_that_adds_an_input_for_each_car_can_keep_one_shared_network()
     ("env", "message"),
     [
         ("classic/rps-v2", "add up to 0, as in a contest"),
-        (lambda: toys.Walk(pay=0), "the same return in all 2 generations"),
+        (lambda: toys.Walk(pay=0), "the same return in each generation"),
         (toys.Unseeded, "differently each time for one seed"),
     ],
 )

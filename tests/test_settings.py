@@ -93,10 +93,16 @@ def test_a_flag_replaces_a_files_population_and_a_warning_takes_one_line(command
 
 def test_a_flag_at_its_default_still_overrides_the_preset(command, tmp_path):
     train = "trainers.hyperneat --env RiverCrossing-Landscape --population=5 --generations 1"
-    command(f"{train} --episodes 3 --validation_episodes 1 --squash --out run")
+    command(
+        f"{train} --episodes 3 --validation_episodes 1 --squash --hidden 0 0 1 0 --bias-at 0 1 --out run"
+    )
     stored = tomllib.loads((tmp_path / "run" / "settings.toml").read_text())
     assert (stored["population"], stored["episodes"], stored["validation_episodes"]) == (5, 3, 1)
     assert (stored["substrate"]["squash"], stored["substrate"]["input_gain"]) == (True, 1000)
+    assert (stored["substrate"]["hidden"], stored["substrate"]["bias_at"]) == (
+        [[[0, 0], [1, 0]]],
+        [0, 1],
+    )
 
 
 def test_hidden_nodes_as_the_manual_writes_them(tmp_path):

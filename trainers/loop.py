@@ -264,8 +264,8 @@ class _Run:
         due = progress.generation == min(PATIENCE, self.settings.generations)
         if due and not progress.returns_have_differed:
             notify(
-                f"every genome has had the same return in all {progress.generation} generations,"
-                " so the return has had nothing to select by"
+                "every genome has had the same return in each generation so far, which gives"
+                " selection nothing to go by"
             )
 
     def _evaluate(self, networks: list[Network], generation: int) -> tuple[Float64Array, Scores]:

@@ -62,6 +62,11 @@ class EnvSpec:
             for key, value in self.args.items()
         }
 
+    @property
+    def is_registered(self) -> bool:
+        """Whether `env` is an id, and not a factory or the name of one."""
+        return isinstance(self.env, str) and _registered_id(self.env) is not None
+
     def maker(self) -> Callable[..., Any]:
         """The function that takes the arguments and makes one environment."""
         if not isinstance(self.env, str):

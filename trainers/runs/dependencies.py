@@ -85,7 +85,8 @@ class _Walk:
         else:
             for key, value in getattr(maker, "keywords", {}).items():
                 self.record(f"the factory's argument {key}", value)
-        self.record("the factory", maker)
+        if not survey.spec.is_registered:
+            self.record("the factory", maker)
         for kind in survey.classes:
             if _in_script(kind):
                 self.record(f"the class {kind.__qualname__}", kind)
@@ -161,7 +162,7 @@ class _Walk:
             for code in _nested(function.__code__):
                 constants = [each for each in code.co_consts if not isinstance(each, CodeType)]
                 parts += [code.co_code, code.co_names, constants]
-        return self.describe([parts, _values_read(function.__code__, scope)])
+        return self.describe([parts, scope and _values_read(function.__code__, scope)])
 
     def _class(self, kind: type) -> str:
         parts: list[object] = [kind.__name__]
