@@ -93,9 +93,8 @@ def test_a_flag_replaces_a_files_population_and_a_warning_takes_one_line(command
 
 def test_a_flag_at_its_default_still_overrides_the_preset(command, tmp_path):
     train = "trainers.hyperneat --env RiverCrossing-Landscape --population=5 --generations 1"
-    command(
-        f"{train} --episodes 3 --validation_episodes 1 --squash --hidden 0 0 1 0 --bias-at 0 1 --out run"
-    )
+    train += " --hidden 0 0 1 0 --bias-at 0 1"
+    command(f"{train} --episodes 3 --validation_episodes 1 --squash --out run")
     stored = tomllib.loads((tmp_path / "run" / "settings.toml").read_text())
     assert (stored["population"], stored["episodes"], stored["validation_episodes"]) == (5, 3, 1)
     assert (stored["substrate"]["squash"], stored["substrate"]["input_gain"]) == (True, 1000)

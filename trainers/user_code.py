@@ -14,6 +14,7 @@ _OWN_PACKAGES = ("jitcore", "envs", "riverworld", "hyperneat", "trainers")
 _HEADING = "Traceback in your code (most recent call last):\n"
 
 
+@cache
 def is_own(file: str) -> bool:
     """Whether a source file is part of Roads & Rivers."""
     return any(Path(file).resolve().is_relative_to(_ROOT / name) for name in _OWN_PACKAGES)

@@ -62,12 +62,12 @@ class EnvAdapter(ABC):
                 raise ValueError(f"reset() takes no seed: {_OLD_API}") from error
             error.add_note(f"raised by the environment's {method.__name__}()")
             raise
-        if not isinstance(result, tuple | list) or len(result) != count:
+        if not isinstance(result, (tuple, list)) or len(result) != count:
             got = len(result) if isinstance(result, tuple) else 1
             raise ValueError(
                 f"{method.__name__}() must return {count} values, not {got}: {_OLD_API}"
             )
-        if not isinstance(result[-1], Mapping):
+        if not isinstance(result[-1], dict):
             raise ValueError(f"{method.__name__}() must end with a dict, not {result[-1]!r:.60}")
         return result
 

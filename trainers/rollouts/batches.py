@@ -106,7 +106,7 @@ class LockstepBatch:
         for i in (~self._done).nonzero()[0].tolist():
             adapter = self._adapters[i]
             self._observations[i], rewards[i], self._done[i], info = adapter.step(actions[i])
-            self._latest[i].update(info)
+            self._latest[i] |= info
             for key, values in self._tracked.items():
                 if is_numeric(info.get(key)) and np.shape(info[key]) == values.shape[1:]:
                     values[i] = info[key]

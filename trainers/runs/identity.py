@@ -79,13 +79,13 @@ def read_stored(folder: Path) -> Table:
 
 def settings_for(folder: Path, resume: bool, resolve: Resolver) -> tuple[Settings, Presets]:
     """Resolve a run's settings: if it has begun, under the presets that it began with."""
-    presets = Presets.current()
     if resume and (folder / SETTINGS).is_file():
-        if read_stored(folder).get("protocol") == 1:
-            presets = Presets.load(FORMAT_1)
-        elif (folder / PRESETS_COPY).exists():
-            presets = Presets.load(folder / PRESETS_COPY)
-    return resolve_as_begun(resolve, presets, folder), presets
+        copy = FORMAT_1 if read_stored(folder).get("protocol") == 1 else folder / PRESETS_COPY
+        if copy.exists():
+            presets = Presets.load(copy)
+            return resolve_as_begun(resolve, presets, folder), presets
+    presets = Presets.current()
+    return resolve(presets), presets
 
 
 def resolve_as_begun(resolve: Resolver, presets: Presets, folder: Path) -> Settings:
