@@ -1,21 +1,17 @@
 """`python -m envs list | draw ID | play ID`."""
 
-import contextlib
 import sys
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
 
 import gymnasium as gym
 import numpy as np
 import tyro
 
 from envs.catalogue import TASKS, simulate
-from envs.checking import suggestion
-
-MARK = "Roads & Rivers"  # in a picture's metadata, so that only our own are ever replaced
-EnvArgs = Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="KEY=VALUE")]
+from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.marks import MARK, check_ours
+from inputcheck.names import suggestion
 
 
 def list_ids() -> None:
@@ -24,7 +20,7 @@ def list_ids() -> None:
         print(f"{name:32}{task.summary}")
 
 
-def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = []) -> None:  # noqa: B006
+def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = ()) -> None:
     """Save a picture of a whole world.
 
     Args:
@@ -35,18 +31,17 @@ def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = 
     """
     from PIL import Image, PngImagePlugin
 
-    simulation = simulate(_known(id), 1, _parse(env_arg))
+    simulation = simulate(_known(id), 1, parse_pairs(env_arg))
     simulation.reset(np.zeros(1, np.int64), [seed])
     out = out or Path(f"{id}.png")
-    if out.exists() and MARK.encode() not in out.read_bytes():
-        raise ValueError(f"{out} exists, and is not a picture of ours; choose another --out")
+    check_ours(out)
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", MARK)
     Image.fromarray(simulation.picture(0, overview=True)).save(out, pnginfo=text, comment=MARK)
     print(f"Saved {out}")
 
 
-def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  # noqa: B006
+def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = ()) -> None:
     """Control every agent from the keyboard.
 
     Args:
@@ -56,7 +51,8 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  #
     """
     import pygame
 
-    arguments: dict[str, Any] = _parse(env_arg) | {"render_mode": "human"}
+    arguments = parse_pairs(env_arg)
+    arguments["render_mode"] = "human"
     with gym.make(_known(id), **arguments) as env:
         simulation = env.get_wrapper_attr("simulation")
         if not simulation.keys_help:
@@ -67,7 +63,7 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  #
             raise ValueError("there is no screen here to play on")
         held: set[str] = set()
         total = 0.0
-        while "escape" not in (pressed := _read_keys(pygame, held)):
+        while "escape" not in (pressed := _read_keys(held)):
             action, ended = simulation.action_for_keys(held | pressed, pressed), "r" in pressed
             if action is None:
                 env.render()
@@ -81,8 +77,10 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = []) -> None:  #
                 total = 0.0
 
 
-def _read_keys(pygame: Any, held: set[str]) -> set[str]:
+def _read_keys(held: set[str]) -> set[str]:
     """Update `held`, and give the keys that went down. Closing the window counts as Esc."""
+    import pygame
+
     pressed = set()
     for event in pygame.event.get():
         if event.type == pygame.QUIT:
@@ -101,23 +99,9 @@ def _known(name: str) -> str:
     return name
 
 
-def _parse(pairs: Sequence[str]) -> dict[str, Any]:
-    """Read KEY=VALUE pairs. A value is TOML, or else plain text."""
-    arguments: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise ValueError(f"--env-arg takes KEY=VALUE, not {pair!r}")
-        arguments[key] = text
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            value = text.lower() if text in ("True", "False") else text
-            arguments[key] = tomllib.loads(f"value = {value}")["value"]
-    return arguments
-
-
 def main() -> None:
     try:
-        commands: dict[str, Any] = {"list": list_ids, "draw": draw, "play": play}
+        commands: dict[str, Callable[..., None]] = {"list": list_ids, "draw": draw, "play": play}
         tyro.extras.subcommand_cli_from_dict(commands, prog="python -m envs")
     except (ValueError, OSError) as error:
         sys.exit(f"error: {error}")

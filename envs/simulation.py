@@ -3,13 +3,15 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from envs.checking import Fields, nearest
+from inputcheck.names import nearest
+from inputcheck.values import Fields
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 from jitcore.rng import scramble
@@ -93,6 +95,13 @@ def _first_outside(
             if active[world, agent] and not inside:
                 return world
     return -1
+
+
+def checked_steps(steps: int) -> int:
+    """Check a limit on an episode's steps."""
+    if not isinstance(steps, Real) or not 1 <= steps < 2**63 or steps % 1:
+        raise ValueError(f"a time limit must be a whole number of steps from 1, not {steps!r}")
+    return int(steps)
 
 
 class Simulation(ABC):

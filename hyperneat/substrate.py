@@ -1,13 +1,15 @@
 """A substrate: layers of coordinates, and how a CPPN's output becomes their weights."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
+
+from inputcheck.values import Fields
 
 Array = NDArray[np.float64]
 MAX_WEIGHTS = 100_000_000
@@ -32,8 +34,7 @@ def _spread(count: int) -> Array:
     return np.linspace(-1, 1, count) if count > 1 else np.zeros(1)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Substrate:
+class Substrate(Fields, frozen=True, kw_only=True):
     """Each layer feeds the next, through weights from its own output of the CPPN.
 
     The CPPN's inputs are, of those chosen: x1, y1, x2, y2, x1 - x2, y1 - y2, distance, bias.
@@ -74,9 +75,9 @@ class Substrate:
 
     def __post_init__(self) -> None:
         """Hold coordinates as tuples, whether they came as lists or as arrays."""
-        object.__setattr__(self, "hidden", as_layers(self.hidden))
+        force_setattr(self, "hidden", as_layers(self.hidden))
         for name in ("inputs", "hidden", "outputs", "bias_at"):
-            object.__setattr__(self, name, _as_tuples(getattr(self, name)))
+            force_setattr(self, name, _as_tuples(getattr(self, name)))
 
     @property
     def cppn_inputs(self) -> int:

@@ -162,7 +162,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_p
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("episodes = 2", "episode = 2", r"evaluation\[0\].episode'; did you mean 'episodes'"),
+        (
+            "episodes = 2",
+            "episode = 2",
+            r"evaluation\[0\]: unknown key 'episode'; did you mean 'episodes'",
+        ),
         ('than = ["novelty"]', 'than = ["novelti"]', "did you mean 'novelty'"),
         ('by = "cars"', 'by = "car"', "did you mean 'cars'"),
         ("cars = [1, 3]", "cars = [1, 30]", "cars: Expected"),

@@ -5,9 +5,10 @@ from typing import Literal
 
 import tyro
 
-from trainers.cli.command import EnvArgs, run
+from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.values import plain
+from trainers.cli.command import run
 from trainers.notices import collected_notices
-from trainers.reading import parse_pairs, plain
 
 
 def evaluate(

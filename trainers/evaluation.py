@@ -3,21 +3,15 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from inputcheck.values import Arguments, Table, plain
 from trainers.notices import notify
-from trainers.reading import Table, import_callable, plain
 from trainers.rollouts.adapters import EnvAdapter
-from trainers.rollouts.env_spec import (
-    Arguments,
-    Environment,
-    EnvSpec,
-    name_of,
-    same_task,
-    without_import,
-)
-from trainers.rollouts.policies import Actor, Function, Per, plain_actor
+from trainers.rollouts.env_spec import Environment, EnvSpec, name_of, same_task, without_import
+from trainers.rollouts.policies import Actor, Per, plain_actor
 from trainers.rollouts.survey import Survey, survey
 from trainers.runs.champion import Champion, load_champion
 from trainers.runs.inputs import checksum, copy_name, named_file
+from trainers.user_code import Function, import_callable
 
 SHIPPED = Path(__file__).parent / "champions"
 Policy = str | Path | Champion | Function

@@ -13,13 +13,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hyperneat import Network
+from inputcheck.values import plain
 from jitcore.arrays import Float64Array
 from trainers.notices import notify
 from trainers.optimisers.neat.breeder import Breeder, BreederState
 from trainers.optimisers.neat.config import build_config
 from trainers.optimisers.novelty import Search
 from trainers.presets import Presets
-from trainers.reading import plain
 from trainers.rollouts import behaviours
 from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
 from trainers.rollouts.evaluator import Evaluator, Scores

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inputcheck.values import Arguments, Table
 from jitcore.arrays import Float64Array, Int64Array
 from trainers.evaluation import SHIPPED, Evaluation, Policy, prepare_evaluation
 from trainers.intervals import Interval, mean_interval
-from trainers.reading import Table
 from trainers.rollouts.batches import single_numbers
-from trainers.rollouts.env_spec import Arguments, Environment, name_of
+from trainers.rollouts.env_spec import Environment, name_of
 from trainers.rollouts.episodes import Episode
 from trainers.rollouts.evaluator import Evaluator
 from trainers.rollouts.policies import Per, SideBySide

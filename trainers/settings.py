@@ -2,24 +2,25 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta
+from msgspec import Meta, field
+from msgspec.structs import replace
 from tyro.conf import Suppress
 
 from hyperneat.substrate import Substrate, as_layers
+from inputcheck.files import read_toml
+from inputcheck.names import suggestion
+from inputcheck.values import Fields, Table, checked, plain
 from trainers.optimisers.neat.sections import merge_sections, read_sections
 from trainers.presets import Presets
-from trainers.reading import Table, plain, read_toml, suggestion, typed
 
 Trainer = Literal["neat", "hyperneat"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Fields, frozen=True, kw_only=True):
     population: Annotated[int, Meta(ge=2, le=100_000)] = 100
     """Genomes in each generation."""
     generations: Count = 100
@@ -67,8 +68,7 @@ class Settings:
         return [variant | self.env_args for variant in self.variants or ({},)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Header:
+class _Header(Fields, frozen=True, kw_only=True):
     """The keys of a preset that are not settings."""
 
     format_version: Literal[1] = 1
@@ -127,7 +127,7 @@ def _checked(values: Table, where: str) -> Settings:
     table = plain(values)
     if isinstance(table.get("substrate"), dict) and "hidden" in table["substrate"]:
         table["substrate"]["hidden"] = as_layers(table["substrate"]["hidden"])
-    return typed(table, Settings, where)
+    return checked(table, Settings, where)
 
 
 def _read_preset(name: str, trainer: Trainer, presets: Presets) -> Table:
@@ -135,8 +135,8 @@ def _read_preset(name: str, trainer: Trainer, presets: Presets) -> Table:
     if name not in presets.named and not os.path.isfile(name):
         raise ValueError(f"no preset or file named {name!r}; {suggestion(name, presets.named)}")
     values = dict(presets.named[name]) if name in presets.named else read_toml(Path(name))
-    header = {key: values.pop(key) for key in _Header.__annotations__ if key in values}
-    found = typed(header, _Header, name)
+    header = {key: values.pop(key) for key in _Header.__struct_fields__ if key in values}
+    found = checked(header, _Header, name)
     if found.trainer not in (None, trainer):
         raise ValueError(f"{name} is a preset for trainers.{found.trainer}")
     if found.extends is None:

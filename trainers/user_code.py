@@ -1,17 +1,46 @@
-"""Tell a user's code from ours and from libraries', and show their lines when it fails."""
+"""Find a user's code, tell it from ours and from libraries', and show their lines when it fails."""
 
+import importlib
 import pickle
 import site
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from inputcheck.names import suggestion
+
+Function = Callable[..., Any]  # a user's own: a factory, a policy or a behaviour
 
 _ROOT = Path(__file__).resolve().parent.parent
-_OWN_PACKAGES = ("jitcore", "envs", "riverworld", "hyperneat", "trainers")
+_OWN_PACKAGES = ("jitcore", "inputcheck", "envs", "riverworld", "hyperneat", "trainers")
 _HEADING = "Traceback in your code (most recent call last):\n"
+
+
+def import_module(module: str, where: str) -> ModuleType:
+    """Import what a user named. `where` starts any error."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, TypeError, ValueError) as error:
+        raise ValueError(f"{where}: {error}") from error
+
+
+def import_callable(name: str) -> Function:
+    """Find what `module:callable` names."""
+    module, _, attributes = name.partition(":")
+    found: object = import_module(module, name)
+    for attribute in attributes.split("."):
+        if not hasattr(found, attribute):
+            public = [each for each in dir(found) if not each.startswith("_")]
+            raise ValueError(f"{name}: no {attribute!r} there; {suggestion(attribute, public)}")
+        found = getattr(found, attribute)
+    if not callable(found):
+        raise ValueError(f"{name} is not callable")
+    return found
 
 
 @cache

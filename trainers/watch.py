@@ -5,8 +5,8 @@ from typing import Literal
 
 import tyro
 
-from trainers.cli.command import EnvArgs, run
-from trainers.reading import parse_pairs
+from inputcheck.flags import EnvArgs, parse_pairs
+from trainers.cli.command import run
 
 
 def watch(

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta
 
-from envs.checking import Fields
+from inputcheck.values import Fields
 
 Value = TypeVar("Value")
 # One value, or the least and most that a track may draw. Not `tuple[Value, Value]`: in a union

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.checking import checked
 from envs.driving import tick
 from envs.driving.arguments import (
     Arguments,
@@ -22,6 +21,7 @@ from envs.driving.state import CHECKPOINTS, TICK_S, Body, Cars, Driver, Rules, W
 from envs.driving.track_file import BUILT_IN
 from envs.driving.track_store import TrackStore, road_from_file, road_from_seed
 from envs.simulation import Simulation
+from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.records import records
 

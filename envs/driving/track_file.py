@@ -1,12 +1,12 @@
 """The track file: its tables, their limits, and reading one. See docs/files.md."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from envs.checking import Fields, checked
+from inputcheck.files import read_toml
+from inputcheck.values import Fields, checked
 
 MAX_FILE_BYTES = 2_000_000
 BUILT_IN = Path(__file__).parent / "tracks"
@@ -52,14 +52,5 @@ class Plan(Fields, frozen=True, kw_only=True):
 
 
 def read_plan(path: Path) -> Plan:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"a track file may hold at most {MAX_FILE_BYTES:,} bytes")
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: {error}") from None
-    return checked(tables, Plan, str(path))
+    """Read and check a track file."""
+    return checked(read_toml(path, MAX_FILE_BYTES), Plan, str(path))

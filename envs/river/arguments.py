@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from envs.checking import Fields
+from inputcheck.files import read_text
+from inputcheck.values import Fields
 from riverworld.layout import MAX_CHARACTERS, Layout, parse_layout
 from riverworld.state import Rules
 
@@ -30,15 +31,14 @@ class Arguments(Fields, frozen=True, kw_only=True):
     layout: str | None = None  # a world to play at every reset: its text, or a file's path
 
     def read_layout(self) -> Layout | None:
-        if self.layout is None or "\n" in self.layout:
-            return None if self.layout is None else parse_layout(self.layout)
+        """The world that `layout` gives, as text or in a file."""
+        if self.layout is None:
+            return None
+        if "\n" in self.layout:
+            return parse_layout(self.layout)
+        text = read_text(Path(self.layout).expanduser(), MAX_CHARACTERS)
         try:
-            with Path(self.layout).expanduser().open(encoding="utf-8-sig") as file:
-                return parse_layout(file.read(MAX_CHARACTERS + 1))
-        except OSError as error:
-            raise ValueError(f"{self.layout}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise ValueError(f"{self.layout}: not UTF-8 text; save it as UTF-8") from None
+            return parse_layout(text)
         except ValueError as error:
             raise ValueError(f"{self.layout}: {error}") from None
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from envs.checking import checked
 from envs.river.arguments import MovingArguments
 from envs.river.crossing import Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
+from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel, one_type_kernel
 from jitcore.rng import below

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.checking import checked
 from envs.river.arguments import PlanningArguments
 from envs.river.crossing import Activity, Crossing
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
+from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 from riverworld.decision import DEFAULT_TABLE, cut, paint_iota, situation

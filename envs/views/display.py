@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from envs.checking import suggestion
 from envs.simulation import Simulation
+from inputcheck.names import suggestion
 from jitcore.arrays import Array
 
 

@@ -10,8 +10,9 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from envs.catalogue import simulate
-from envs.checking import checked_steps, suggestion
+from envs.simulation import checked_steps
 from envs.views.display import Display, describe
+from inputcheck.names import suggestion
 from jitcore.arrays import Array
 
 PerAgent = dict[str, Any]

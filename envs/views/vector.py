@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from envs.catalogue import simulate
-from envs.checking import checked_steps
+from envs.simulation import checked_steps
 from envs.views.display import Display, describe
 from envs.views.team import team_space
 from jitcore.arrays import Array

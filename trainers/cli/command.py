@@ -4,14 +4,9 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Annotated
-
-import tyro
 
 from trainers.notices import TrainerWarning
 from trainers.user_code import summary, users_traceback
-
-EnvArgs = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="KEY=VALUE")]
 
 
 def run(main: Callable[[], object], if_stopped: str = "") -> None:

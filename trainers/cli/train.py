@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import tyro
+from msgspec.structs import asdict
 
 from hyperneat.substrate import Substrate
-from trainers.cli.command import EnvArgs, run
-from trainers.reading import Table, parse_pairs
+from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.values import Table
+from trainers.cli.command import run
 from trainers.settings import Settings, Trainer, resolve
 
 
@@ -83,7 +85,7 @@ def _given(values: Settings | Substrate) -> Table:
     """The fields whose flags are on the command line. The preset decides the others."""
     flags = {word.partition("=")[0].replace("_", "-") for word in sys.argv[1:]}
     given = {}
-    for name, value in vars(values).items():
+    for name, value in asdict(values).items():
         dashed = name.replace("_", "-")
         if flags & {f"--{dashed}", f"--no-{dashed}"}:
             given[name] = value

@@ -5,8 +5,8 @@ from typing import Any
 
 import tyro
 
-from trainers.cli.command import EnvArgs, run
-from trainers.reading import parse_pairs
+from inputcheck.flags import EnvArgs, parse_pairs
+from trainers.cli.command import run
 
 
 def pictures(
@@ -30,9 +30,9 @@ def pictures(
         seed: The world's seed.
         out: The folder for the pictures; by default the run's, or else the current one.
     """
+    from inputcheck.marks import check_ours
     from trainers.evaluation import prepare_evaluation
     from trainers.runs.files import replace_file
-    from trainers.viz.marks import check_ours
     from trainers.viz.plots import network_png, png
     from trainers.viz.substrate import landscapes, weight_pattern
 

@@ -7,8 +7,9 @@ from typing import Literal, Self
 
 import msgspec
 
+from inputcheck.files import read_text, read_toml
+from inputcheck.values import Table
 from trainers.optimisers.neat.sections import Sections, breeding_defaults
-from trainers.reading import Table, read_text, read_toml
 
 PRESETS = Path(__file__).parent
 FORMAT_1 = PRESETS / "0.1.0.json"  # for what that release stored, which kept no copy; never edit it

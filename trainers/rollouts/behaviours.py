@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inputcheck.names import suggestion
 from jitcore.arrays import Array, BoolArray, Float32Array
-from trainers.reading import import_callable, suggestion
 from trainers.rollouts.adapters import Info
+from trainers.user_code import import_callable
 
 SAMPLES = 100  # of an episode
 ENDLESS_STEPS = 20_000  # the longest episode, unless the environment states a longer limit

@@ -4,12 +4,11 @@ import contextlib
 import importlib
 import importlib.metadata
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import cloudpickle
 import gymnasium as gym
@@ -17,12 +16,13 @@ import pettingzoo
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from pettingzoo.utils.conversions import aec_to_parallel
 
-from trainers.reading import import_callable, import_module, nearest
+from inputcheck.names import nearest
+from inputcheck.values import Arguments, Table
 from trainers.rollouts.adapters import EnvAdapter, GymnasiumAdapter, PettingZooAdapter
 from trainers.rollouts.batches import NativeBatch
+from trainers.user_code import Function, import_callable, import_module
 
-Environment = str | Callable[..., Any]  # an id, "module:callable" or a factory
-Arguments = Mapping[str, Any]
+Environment = str | Function  # an id, "module:callable" or a factory
 ENTRY_POINTS = "roads_and_rivers.environments"
 _TAKES_TURNS = "is turn-based, and the trainers need agents that act together (a ParallelEnv)"
 
@@ -55,7 +55,7 @@ class EnvSpec:
     protocol: int = 2  # see `Settings.protocol`
 
     @property
-    def located_args(self) -> dict[str, Any]:
+    def located_args(self) -> Table:
         """The arguments, with each of `files` at its present place."""
         return {
             key: str(self.files.get(value, value)) if isinstance(value, str) else value
@@ -67,7 +67,7 @@ class EnvSpec:
         """Whether `env` is an id, and not a factory or the name of one."""
         return isinstance(self.env, str) and _registered_id(self.env) is not None
 
-    def maker(self) -> Callable[..., Any]:
+    def maker(self) -> Function:
         """The function that takes the arguments and makes one environment."""
         if not isinstance(self.env, str):
             return self.env
@@ -85,7 +85,7 @@ class EnvSpec:
             return import_callable(self.env)
         raise ValueError(f"unknown environment {self.env!r}; {_hint(module, name)}")
 
-    def adapter(self, **extra: Any) -> EnvAdapter:
+    def adapter(self, **extra: object) -> EnvAdapter:
         """Make one environment."""
         name, make = name_of(self.env), self.maker()
         try:
@@ -158,7 +158,7 @@ def register_all(pickled: list[bytes]) -> None:
             _registries()[library][name] = spec
 
 
-def _registries() -> tuple[dict[str, Any], ...]:
+def _registries() -> tuple[Table, ...]:
     return gym.registry, pettingzoo.parallel_registry, pettingzoo.aec_registry
 
 

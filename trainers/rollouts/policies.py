@@ -12,10 +12,10 @@ from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
 from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.rollouts.adapters import EnvAdapter
 from trainers.rollouts.team import Team
+from trainers.user_code import Function
 
 # Maps (rows, values) observations, which rows act, and any masks, to an action a row.
 Actor = Callable[[Float32Array, BoolArray, BoolArray | None], Array]
-Function = Callable[[Any], Any]  # a user's policy, from an observation to an action
 Per = Literal["agent", "team"]
 CACHE_BYTES = 12_000_000  # of substrate weights at a time, to stay within a last-level cache
 

@@ -1,7 +1,6 @@
 """An action space as a champion's file holds it."""
 
 import math
-from dataclasses import dataclass
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
@@ -9,6 +8,7 @@ from gymnasium import spaces
 from msgspec import Meta
 from numpy.typing import ArrayLike
 
+from inputcheck.values import Fields
 from trainers.rollouts.team import Space
 
 Extent = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -17,8 +17,7 @@ Kind = Literal["Box", "Discrete", "MultiDiscrete", "MultiBinary"]
 Bounds = tuple[float | None, ...]  # one value, or one for each element; None is unbounded
 
 
-@dataclass(frozen=True, kw_only=True)
-class StoredActions:
+class StoredActions(Fields, frozen=True, kw_only=True):
     kind: Kind
     shape: Shape
     dtype: str

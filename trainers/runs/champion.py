@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,11 +9,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 from gymnasium import spaces
+from msgspec import field
 from numpy.typing import ArrayLike
 
 from hyperneat import Network, Substrate
+from inputcheck.files import read_text
+from inputcheck.values import Fields, Table, checked, plain
 from jitcore.arrays import BoolArray, Float32Array
-from trainers.reading import Table, plain, read_text, typed
 from trainers.rollouts.episodes import check_finite
 from trainers.rollouts.masks import as_masks
 from trainers.rollouts.policies import Encoding, NetworkActor
@@ -29,8 +30,7 @@ MAX_SPACE_VALUES = 10_000_000
 _SIGNS_OF_DAMAGE = ValueError, TypeError, KeyError, ArithmeticError, AssertionError, RecursionError
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChampionMetadata:
+class ChampionMetadata(Fields, frozen=True, kw_only=True):
     """Our additions under `metadata` in `champion.json`."""
 
     champion_format_version: Literal[1, 2] = 2
@@ -185,7 +185,7 @@ def load_champion(run: str | Path, generation: int | None = None) -> Champion:
             path = path.with_name(BEST)
             data = _best_of(path, generation)
             table |= {"validation_return": None} | data["metadata"]
-        metadata = typed(table, ChampionMetadata, "metadata")
+        metadata = checked(table, ChampionMetadata, "metadata")
         if math.prod(metadata.input_shape) + math.prod(metadata.actions.shape) > MAX_SPACE_VALUES:
             raise ValueError("its spaces are too large")
         return Champion(Network.from_json(data), metadata, path.parent)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import tomli_w
 
+from inputcheck.files import read_toml
+from inputcheck.values import Table, plain
 from trainers.notices import notify
 from trainers.presets import FORMAT_1, Presets
-from trainers.reading import Table, plain, read_toml
 from trainers.runs.dependencies import Dependencies, changed
 from trainers.runs.files import PRESETS_COPY, SETTINGS
 from trainers.runs.inputs import checksum
@@ -35,12 +36,12 @@ class Identity:
             "env": self.env,
             "rules_version": self.rules_version,
         }
-        return tomllib.loads(as_toml(head | vars(self.settings)))
+        return tomllib.loads(as_toml(head | plain(self.settings)))
 
     def check_resumes(self, folder: Path) -> None:
         """Refuse to carry on with a run of another task, or of other settings."""
         stored = read_stored(folder)
-        defaults = tomllib.loads(as_toml(vars(Settings())))  # for settings added since
+        defaults = tomllib.loads(as_toml(plain(Settings())))  # for settings added since
         free = dict.fromkeys(_FREE)
         if difference := first_difference(defaults | stored | free, self.table() | free):
             raise ValueError(f"cannot resume {folder}: it has {difference}")

@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from trainers.reading import Table, read_toml, suggestion, typed
+from inputcheck.files import read_toml
+from inputcheck.names import suggestion
+from inputcheck.values import Fields, Table, checked
 from trainers.settings import Trainer
 
 STUDIES = Path(__file__).parent.parent / "studies"
@@ -31,8 +32,7 @@ Runs = Annotated[int, Meta(ge=1, le=10_000)]
 Test = Literal["mann-whitney", "t-test"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Condition:
+class Condition(Fields, frozen=True, kw_only=True):
     name: Name
     env: str | None = None  # these three, if unset, are the study's
     trainer: Trainer | None = None
@@ -42,8 +42,7 @@ class Condition:
     settings: Table = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Evaluation(Fields, frozen=True, kw_only=True):
     name: Name
     conditions: tuple[str, ...] = ()  # all, if empty
     policies: tuple[str, ...] = ()  # "module:callable", each scored once on the same episodes
@@ -56,8 +55,7 @@ class Evaluation:
     side_by_side: bool = False  # whether `policies` keep no memory, and so may play in a batch
 
 
-@dataclass(frozen=True, kw_only=True)
-class Measured:
+class Measured(Fields, frozen=True, kw_only=True):
     """One number a run: a fact of training, or its mean return in an evaluation."""
 
     measure: str = "champion_return"
@@ -67,8 +65,7 @@ class Measured:
     reach: float = 0.8  # the return that generations_to waits for
 
 
-@dataclass(frozen=True, kw_only=True)
-class Claim(Measured):
+class Claim(Measured, frozen=True, kw_only=True):
     text: str
     paper: str = ""
     check: Literal["higher", "same", "between", "every_run_between", "ratio", "every_run_below"]
@@ -79,23 +76,20 @@ class Claim(Measured):
     test: Test = "mann-whitney"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison(Measured):
+class Comparison(Measured, frozen=True, kw_only=True):
     title: str
     than: tuple[str, ...] = ()  # every pair of `conditions`, if empty
     by: str | None = None  # a column of the evaluation
     test: Test = "mann-whitney"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Figure(Measured):
+class Figure(Measured, frozen=True, kw_only=True):
     title: str
     kind: Literal["curves", "heat_maps", "points", "lines", "networks", "landscapes"] = "points"
     by: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Study:
+class Study(Fields, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     title: str
     summary: str = ""
@@ -133,7 +127,7 @@ def read_study(name: str) -> tuple[Study, Path]:
     if name not in built_in and not os.path.isfile(name):
         raise ValueError(f"no study or file named {name!r}; {suggestion(name, built_in)}")
     path = built_in.get(name, Path(name))
-    study = typed(read_toml(path), Study, str(path))
+    study = checked(read_toml(path), Study, str(path))
     try:
         _check_references(study)
         for i, claim in enumerate(study.claim):

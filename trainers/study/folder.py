@@ -1,13 +1,12 @@
 """A study's folder, which holds each finished job with all that decided it."""
 
-import dataclasses
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from inputcheck.values import Table, plain
 from trainers.presets import FORMAT_1, Presets
-from trainers.reading import Table, plain
 from trainers.runs.dependencies import Dependencies, changed
 from trainers.runs.files import (
     CHAMPION,
@@ -124,7 +123,7 @@ def load(out: Path, job: Job) -> Finished | Outdated | None:
 def _identity(job: Job) -> Table:
     """All but `depends_on` that could change a job's result, as JSON gives it back."""
     evaluations = {
-        each.name: _set_fields(dataclasses.replace(each, conditions=(), policies=()))
+        each.name: _set_fields(msgspec.structs.replace(each, conditions=(), policies=()))
         for each in job.evaluations
     }
     table = {
@@ -138,13 +137,13 @@ def _identity(job: Job) -> Table:
 
 
 def _set_fields(value: object) -> object:
-    """Leave out a dataclass's defaults, so that adding a field does not outdate every study."""
-    if not dataclasses.is_dataclass(value):
+    """Leave out a table's defaults, so that adding a field does not outdate every study."""
+    if not isinstance(value, msgspec.Struct):
         return value
     return {
-        each.name: _set_fields(getattr(value, each.name))
-        for each in dataclasses.fields(value)
-        if getattr(value, each.name) != each.default
+        each.name: _set_fields(item)
+        for each in msgspec.structs.fields(value)
+        if (item := getattr(value, each.name)) != each.default and item != {}
     }
 
 

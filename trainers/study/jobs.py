@@ -14,11 +14,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from inputcheck.values import Table, plain
 from trainers.evaluation import Policy
 from trainers.loop import RunSpec, evolve
 from trainers.notices import collected_notices, notify
 from trainers.presets import Presets
-from trainers.reading import Table, plain
 from trainers.rollouts.env_spec import EnvSpec, same_task
 from trainers.runs.champion import load_champion
 from trainers.runs.dependencies import Dependencies, changed_modules

@@ -6,10 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
+from inputcheck.names import suggestion
+from inputcheck.values import Table
 from trainers.evaluation import find_policy
 from trainers.notices import notify
 from trainers.presets import Presets
-from trainers.reading import Table, suggestion
 from trainers.rollouts import behaviours
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.survey import survey
@@ -54,7 +57,9 @@ def plan(request: Request) -> Plan:
         if generations < first.settings.generations:
             shortened.add(condition.name)
         for run in range(request.runs or full_runs[condition.name]):
-            settings = replace(first.settings, seed=study.seed + run, generations=generations)
+            settings = structs.replace(
+                first.settings, seed=study.seed + run, generations=generations
+            )
             jobs.append(replace(first, run=run, settings=settings))
     policies = dict.fromkeys(name for each in study.evaluation for name in each.policies)
     policy_jobs = [_policy_job(request, name, firsts) for name in policies]

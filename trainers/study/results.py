@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from inputcheck.values import Table
 from jitcore.arrays import Float64Array, RecordArray
-from trainers.reading import Table
 from trainers.runs.champion import load_champion
 from trainers.runs.files import HISTORY
 from trainers.study.design import RUN_MEASURES, Measured, Study

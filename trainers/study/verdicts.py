@@ -6,9 +6,9 @@ from itertools import combinations, product
 
 import numpy as np
 
+from inputcheck.values import Table
 from jitcore.arrays import Float64Array
 from trainers.intervals import FEWEST_FOR_A_CUT, Interval
-from trainers.reading import Table
 from trainers.study.design import Claim, Comparison
 from trainers.study.results import Results
 from trainers.study.statistics import (

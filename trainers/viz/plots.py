@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
+from inputcheck.marks import MARK
 from jitcore.arrays import RecordArray
 from trainers.runs.champion import Champion
 from trainers.runs.files import HISTORY, SPECIES, replace_file
-from trainers.viz.marks import MARK
 from trainers.viz.network import NetworkDrawing
 
 

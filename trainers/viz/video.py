@@ -10,8 +10,8 @@ from pathlib import Path
 
 import imageio_ffmpeg
 
+from inputcheck.marks import MARK, check_ours
 from jitcore.arrays import UInt8Array
-from trainers.viz.marks import MARK, check_ours
 
 _OPTIONS = {
     ".mp4": [

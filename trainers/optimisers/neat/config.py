@@ -9,13 +9,14 @@ from typing import Any
 import neat
 
 from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
+from inputcheck.names import suggestion
+from inputcheck.values import Table
 from trainers.notices import notify
 from trainers.optimisers.neat.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
 from trainers.optimisers.neat.genome import Genome
 from trainers.optimisers.neat.sections import Sections
 from trainers.optimisers.neat.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
 from trainers.optimisers.neat.standard import Reproduction, SpeciesSet, Stagnation
-from trainers.reading import Table, suggestion
 
 SCHEMES = {
     "neat-python": (Genome, Reproduction, SpeciesSet, Stagnation),

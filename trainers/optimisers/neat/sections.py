@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from inputcheck.files import read_text
+from inputcheck.names import suggestion
 from trainers.notices import notify
-from trainers.reading import read_text, suggestion
 
 Sections = dict[str, dict[str, Any]]
 _CHANCES = ("_prob", "_rate", "_share", "survival_threshold")
