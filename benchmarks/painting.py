@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import Row, rate
 from hyperneat import Network, PaintedBatch, Substrate, grid
-from hyperneat.network import Node
+from hyperneat.networks.network import Node
 
 SUBSTRATE = Substrate(cppn_bias=0.3, dead_zone=0)
 _SCALAR = {

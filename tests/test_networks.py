@@ -10,10 +10,10 @@ import pytest
 from neat.export import export_network_json
 
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate, grid
-from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
-from hyperneat.lanes import WIDTH
-from hyperneat.network import Node
-from hyperneat.queries import MOST_PLANES
+from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.networks.network import Node
+from hyperneat.simd.lanes import WIDTH
+from hyperneat.substrates.queries import MOST_PLANES
 from trainers.optimisers.neat.config import build_config
 from trainers.optimisers.neat.sections import merge_sections
 

@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 from tyro.conf import Suppress
 
-from hyperneat.substrate import Substrate, as_layers
+from hyperneat.substrates.substrate import Substrate, as_layers
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
 from inputcheck.values import Fields, Table, checked, plain

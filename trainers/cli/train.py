@@ -12,7 +12,7 @@ from typing import Any
 import tyro
 from msgspec.structs import asdict
 
-from hyperneat.substrate import Substrate
+from hyperneat.substrates.substrate import Substrate
 from inputcheck.flags import EnvArgs, parse_pairs
 from inputcheck.values import Table
 from trainers.cli.command import run

@@ -8,7 +8,7 @@ from typing import Any
 
 import neat
 
-from hyperneat.activations import ACTIVATIONS, AGGREGATIONS, activate
+from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS, activate
 from inputcheck.names import suggestion
 from inputcheck.values import Table
 from trainers.notices import notify

@@ -8,7 +8,7 @@ import neat
 import numpy as np
 from neat.species import Species
 
-from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
 from jitcore.arrays import Array
 from trainers.optimisers.neat.gene_table import GeneTable
 from trainers.optimisers.neat.genome import Genome

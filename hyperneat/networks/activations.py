@@ -4,8 +4,8 @@ import math
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from hyperneat.elementary import EXP_LIMIT, at_least, at_most, exp, log, sin, tanh, within
-from hyperneat.lanes import where
+from hyperneat.simd.elementary import EXP_LIMIT, at_least, at_most, exp, log, sin, tanh, within
+from hyperneat.simd.lanes import where
 from jitcore.arrays import Array
 from jitcore.compiler import helper
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperneat.substrate import Substrate
+from hyperneat.substrates.substrate import Substrate
 from jitcore.arrays import Array
 
 F = np.float32

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import msgspec
 from neat.activations import ActivationFunctionSet
 
-from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
 
 MAX_PINS = 1_000_000
 _NEAT_PYTHON_ACTIVATIONS = ActivationFunctionSet().functions

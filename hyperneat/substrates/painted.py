@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from hyperneat.elementary import tanh
-from hyperneat.flat import flatten
-from hyperneat.lanes import WIDTH, load, store
-from hyperneat.network import Network
-from hyperneat.painting import Finish, Room, Term, paint
-from hyperneat.queries import F, Queries, build_queries
-from hyperneat.substrate import Substrate
+from hyperneat.networks.flat import flatten
+from hyperneat.networks.network import Network
+from hyperneat.simd.elementary import tanh
+from hyperneat.simd.lanes import WIDTH, load, store
+from hyperneat.substrates.painting import Finish, Room, Term, paint
+from hyperneat.substrates.queries import F, Queries, build_queries
+from hyperneat.substrates.substrate import Substrate
 from jitcore.arrays import Array
 from jitcore.compiler import kernel
 from jitcore.records import records

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from hyperneat.lanes import LANES, nearest_power_of_two, times_two_to_the, where
+from hyperneat.simd.lanes import LANES, nearest_power_of_two, times_two_to_the, where
 from jitcore.compiler import JIT_DISABLED, OPTIONS, helper
 
 EXP_LIMIT = 87.0

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperneat.activations import activate
-from hyperneat.elementary import at_most
-from hyperneat.flat import Flat
-from hyperneat.lanes import WIDTH, copysign, expect, load, spread, sqrt, store, where
-from hyperneat.queries import MIXED, SOURCE, TARGET, F, Queries, X
+from hyperneat.networks.activations import activate
+from hyperneat.networks.flat import Flat
+from hyperneat.simd.elementary import at_most
+from hyperneat.simd.lanes import WIDTH, copysign, expect, load, spread, sqrt, store, where
+from hyperneat.substrates.queries import MIXED, SOURCE, TARGET, F, Queries, X
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hyperneat.activations import SUM, activate, aggregate
-from hyperneat.flat import Flat, flatten, slots_of
-from hyperneat.network import Network
+from hyperneat.networks.activations import SUM, activate, aggregate
+from hyperneat.networks.flat import Flat, flatten, slots_of
+from hyperneat.networks.network import Network
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
 

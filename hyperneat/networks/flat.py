@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperneat.activations import ACTIVATIONS, AGGREGATIONS
-from hyperneat.network import Network
+from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
+from hyperneat.networks.network import Network
 from jitcore.arrays import Array
 from jitcore.records import record_dtype, records
 

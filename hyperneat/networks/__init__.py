@@ -1,0 +1,1 @@
+"""Networks as plain data, and many of them run in one compiled call."""

@@ -1,0 +1,1 @@
+"""Arithmetic on many values at once, in vector registers."""

@@ -1,0 +1,1 @@
+"""Substrates: layers of coordinates, whose weights a CPPN paints."""
