@@ -11,12 +11,13 @@ from numba.extending import register_jitable
 
 from jitcore.cache import KernelCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 _CONFIG = vars(numba.config)  # Numba fills this module as it starts, so mypy sees no names in it
 JIT_DISABLED = bool(_CONFIG["DISABLE_JIT"])
 # Kernels never allocate, so reference counting (Numba's private `_nrt`) would only slow each call.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+HELPER_OPTIONS: Any = OPTIONS | {"forceinline": True}
 
 
 def target_has(feature: str) -> bool:
@@ -64,4 +65,4 @@ def one_type_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels inline a function. From Python it still runs, uncompiled."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    return register_jitable(**HELPER_OPTIONS)(function)

@@ -21,6 +21,8 @@ Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
 class Settings(Fields, frozen=True, kw_only=True):
+    """All that decides a run's result, besides its environment."""
+
     population: Annotated[int, Meta(ge=2, le=100_000)] = 100
     """Genomes in each generation."""
     generations: Count = 100

@@ -2,15 +2,17 @@
 
 import math
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from hyperneat.simd.elementary import EXP_LIMIT, at_least, at_most, exp, log, sin, tanh, within
-from hyperneat.simd.lanes import where
-from jitcore.arrays import Array
+from hyperneat.simd.lanes import Lanes, where
+from jitcore.arrays import Float64Array
 from jitcore.compiler import helper
 
 
 class Curve(IntEnum):
+    """The functions from which every activation is made."""
+
     LINEAR = 0
     LOGISTIC = 1
     TANH = 2
@@ -40,6 +42,19 @@ class Activation(NamedTuple):
     def is_unit(self) -> bool:
         """Whether its range is [0, 1], so that an action is `2 * output - 1`."""
         return self.curve in (Curve.LOGISTIC, Curve.GAUSS, Curve.HAT)
+
+
+class HasCurve(Protocol):
+    """An `Activation`, or a node's record with the same fields."""
+
+    @property
+    def curve(self) -> int: ...
+    @property
+    def limit(self) -> float: ...
+    @property
+    def above(self) -> float: ...
+    @property
+    def below(self) -> float: ...
 
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -74,11 +89,8 @@ SUM, PRODUCT, MAX, MIN, MAXABS, MEDIAN, MEAN = range(len(AGGREGATIONS))
 
 
 @helper
-def activate(node: Any, z: Any) -> Any:
-    """Apply a node's activation to a number or to `Lanes`, already multiplied by its gain.
-
-    `node` has `Activation`'s fields.
-    """
+def activate(node: HasCurve, z: Lanes) -> Lanes:
+    """Apply a node's activation to a number or to `Lanes`, already multiplied by its gain."""
     curve = node.curve
     if curve == Curve.TANH:
         return tanh(z)
@@ -108,7 +120,7 @@ def activate(node: Any, z: Any) -> Any:
 
 
 @helper
-def aggregate(kind: int, terms: Array) -> float:
+def aggregate(kind: int, terms: Float64Array) -> float:
     """Combine a node's weighted inputs by anything but their sum. It may reorder them."""
     count = len(terms)
     if count == 0:

@@ -1,91 +1,123 @@
 """Run many networks, each for many agents, in one compiled call."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from hyperneat.networks.activations import SUM, activate, aggregate
-from hyperneat.networks.flat import Flat, flatten, slots_of
+from hyperneat.networks.flat import Flat, FlatNode, flatten, slots_of
 from hyperneat.networks.network import Network
-from jitcore.arrays import Array
-from jitcore.compiler import helper, kernel
+from jitcore.arrays import BoolArray, Float32Array, Float64Array, RecordArray
+from jitcore.compiler import helper, one_type_kernel
+
+
+class _State(NamedTuple):
+    values: Float64Array  # (networks, copies, slots): each node's latest
+    previous: Float64Array  # (slots,) room for a recurrent network's values of the step before
+    terms: Float64Array  # room for one node's weighted inputs
+    outputs: Float32Array  # (networks * copies, outputs)
+    first_output: int  # its slot
+    recurrent: bool
+    signed: bool
 
 
 class NetworkBatch:
-    """Network `i` drives rows `i * copies` to `(i + 1) * copies - 1`, each with its own memory.
+    """Run many networks at once, with all of neat-python's activations and aggregations.
 
-    An input beyond those that a row supplies is a bias, held at 1. With `signed`, outputs whose
-    range is [0, 1] become `2 * output - 1`, and all are clipped to [-1, 1] with NaN as 0.
+    Args:
+        networks: They must agree in their inputs, outputs and recurrence.
+        copies: How many rows each drives, each row with its own memory: network `i` has rows
+            `i * copies` onwards.
+        signed: Turn outputs whose range is [0, 1] into `2 * output - 1`, and clip all to [-1, 1]
+            with NaN as 0.
+
+    Raises:
+        ValueError: If the networks do not agree.
+
+    Example:
+        >>> batch = NetworkBatch([champion.network], copies=3)
+        >>> outputs = batch(np.zeros((3, 7), np.float32), acting=np.ones(3, bool))
     """
 
     def __init__(self, networks: Sequence[Network], copies: int = 1, signed: bool = False) -> None:
         self._networks, first = networks, networks[0]
         if any(network[:3] != first[:3] for network in networks):
             raise ValueError("a batch's networks must agree in inputs, outputs and recurrence")
-        flat, slots = flatten(networks)
-        self._values = np.zeros((len(networks), copies, slots))
-        self._values[..., : first.inputs] = 1
-        longest = (flat.nodes["last"] - flat.nodes["first"]).max(initial=0)
-        room = np.zeros(slots + longest)
-        self._outputs = np.zeros((len(networks) * copies, first.outputs), np.float32)
-        self._shape = len(self._outputs), first.inputs
-        arrays = *flat, self._values, room, self._outputs
-        self._arguments: Any = *arrays, first.inputs, first.recurrent, signed
+        self._flat, slots = flatten(networks)
+        most_links = (self._flat.nodes["last"] - self._flat.nodes["first"]).max(initial=0)
+        self._state = _State(
+            values=np.zeros((len(networks), copies, slots)),
+            previous=np.zeros(slots),
+            terms=np.zeros(most_links),
+            outputs=np.zeros((len(networks) * copies, first.outputs), np.float32),
+            first_output=int(first.inputs),
+            recurrent=bool(first.recurrent),
+            signed=bool(signed),
+        )
+        self._state.values[..., : first.inputs] = 1
+        self._shape = len(networks) * copies, first.inputs
 
-    def __call__(self, inputs: Array, acting: Array) -> Array:
-        """Map (rows, values) float32 inputs to outputs, for the rows where `acting` is true.
+    def __call__(self, inputs: Float32Array, acting: BoolArray) -> Float32Array:
+        """Map (rows, values) inputs to outputs, for the rows where `acting` is true.
 
-        The next call overwrites the result.
+        An input beyond those that a row supplies is a bias, held at 1. The next call overwrites
+        the result.
         """
+        inputs = np.ascontiguousarray(inputs, np.float32)
+        acting = np.ascontiguousarray(acting, bool)
         (rows, width), expected = inputs.shape, self._shape
-        if rows != expected[0] or len(acting) != rows or width > expected[1]:
+        if rows != expected[0] or acting.shape != (rows,) or width > expected[1]:
             raise ValueError(f"expected inputs of shape {expected}, got {inputs.shape}")
-        _run(inputs, acting, *self._arguments)
-        return self._outputs
+        _run(self._flat, self._state, inputs, acting)
+        return self._state.outputs
 
     def values(self, row: int) -> dict[int, float]:
         """Each node's latest value in one row, by key."""
-        index, copy = divmod(row, self._values.shape[1])
-        network = self._networks[index]
+        index, copy = divmod(row, self._state.values.shape[1])
+        network, values = self._networks[index], self._state.values[index, copy]
         slots = {-1 - i: i for i in range(network.inputs)} | slots_of(network)
-        return {key: float(self._values[index, copy, slot]) for key, slot in slots.items()}
+        return {key: float(values[slot]) for key, slot in slots.items()}
 
 
-@kernel
-def _run(
-    inputs: Array, acting: Array, starts: Array, nodes: Array, links: Array,
-    memory: Array, room: Array, outputs: Array, first_output: int, recurrent: bool, signed: bool,
-) -> None:  # fmt: skip
-    flat, (networks, copies, slots) = Flat(starts, nodes, links), memory.shape
+@one_type_kernel
+def _run(flat: Flat, state: _State, inputs: Float32Array, acting: BoolArray) -> None:
+    networks, copies, slots = state.values.shape
     for network in range(networks):
         for copy in range(copies):
-            row, values = network * copies + copy, memory[network, copy]
+            row, values = network * copies + copy, state.values[network, copy]
             if not acting[row]:
                 continue
             for i in range(inputs.shape[1]):
                 values[i] = inputs[row, i]
-            if recurrent:  # every node reads the values of the step before
+            if state.recurrent:  # every node reads the values of the step before
                 for i in range(slots):
-                    room[i] = values[i]
-            for index in range(starts[network], starts[network + 1]):
-                node = nodes[index]
-                total = _gather(flat, index, room if recurrent else values, room[slots:])
+                    state.previous[i] = values[i]
+            read = state.previous if state.recurrent else values
+            for index in range(flat.starts[network], flat.starts[network + 1]):
+                node = flat.nodes[index]
+                total = _gather(node, flat.links, read, state.terms)
                 value = values[node.slot] = activate(node, node.bias + node.response * total)
-                if node.slot < first_output + outputs.shape[1]:
-                    if signed:
-                        value = 2 * value - 1 if node.is_unit else value
-                        value = min(max(value, -1.0), 1.0) if value == value else 0.0
-                    outputs[row, node.slot - first_output] = value
+                output = node.slot - state.first_output
+                if output < state.outputs.shape[1]:
+                    state.outputs[row, output] = _signed(node, value) if state.signed else value
 
 
 @helper
-def _gather(flat: Flat, index: int, values: Array, terms: Array) -> float:
-    node, links, total = flat.nodes[index], flat.links, 0.0
+def _gather(node: FlatNode, links: RecordArray, values: Float64Array, terms: Float64Array) -> float:
     if node.aggregation == SUM:
+        total = 0.0
         for i in range(node.first, node.last):
             total += values[links[i].slot] * links[i].weight
         return total
     for i in range(node.first, node.last):
         terms[i - node.first] = values[links[i].slot] * links[i].weight
     return aggregate(node.aggregation, terms[: node.last - node.first])
+
+
+@helper
+def _signed(node: FlatNode, value: float) -> float:
+    if node.is_unit:
+        value = 2 * value - 1
+    return 0.0 if math.isnan(value) else min(max(value, -1.0), 1.0)

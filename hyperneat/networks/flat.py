@@ -7,7 +7,7 @@ import numpy as np
 
 from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
 from hyperneat.networks.network import Network
-from jitcore.arrays import Array
+from jitcore.arrays import Int64Array, RecordArray
 from jitcore.records import record_dtype, records
 
 
@@ -28,6 +28,8 @@ class FlatNode:
 
 
 class FlatLink:
+    """A weighted input of a node."""
+
     slot: np.uint64  # of its source
     weight: float
 
@@ -46,9 +48,9 @@ _AGGREGATION_CODES = {name: code for code, name in enumerate(AGGREGATIONS)}
 class Flat(NamedTuple):
     """A network's values sit in slots: inputs, outputs, a constant 0, then hidden nodes."""
 
-    starts: Array  # (networks + 1,) network i is nodes[starts[i]:starts[i + 1]]
-    nodes: Array
-    links: Array
+    starts: Int64Array  # (networks + 1,) network i is nodes[starts[i]:starts[i + 1]]
+    nodes: RecordArray  # FlatNode
+    links: RecordArray  # FlatLink
 
 
 def slots_of(network: Network) -> dict[int, int]:
@@ -63,13 +65,14 @@ def slots_of(network: Network) -> dict[int, int]:
 
 def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     """Give the arrays, and the most slots that any of the networks needs."""
-    pins = networks[0].inputs + networks[0].outputs
+    inputs = networks[0].inputs
+    zero_slot = inputs + networks[0].outputs
     homes, sources = [], []
     for network in networks:
         slots = slots_of(network)
         homes += [slots[node.key] for node in network.nodes]
         sources += [
-            -1 - key if key < 0 else slots.get(key, pins)
+            -1 - key if key < 0 else slots.get(key, zero_slot)
             for node in network.nodes
             for key, _ in node.links
         ]
@@ -84,4 +87,7 @@ def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     links = records(FlatLink, len(sources))
     links["slot"], links["weight"] = sources, [weight for node in each for _, weight in node.links]
     starts = np.cumsum([0, *(len(network.nodes) for network in networks)])
-    return Flat(starts, nodes, links), max([pins, *homes]) + 1
+    slot_count = max([zero_slot, *homes]) + 1
+    if links["slot"].max(initial=0) >= slot_count:  # a kernel would read past its arrays
+        raise ValueError(f"a link comes from an input past the network's {inputs}")
+    return Flat(starts, nodes, links), slot_count

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
+import neat
 from neat.activations import ActivationFunctionSet
 
 from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
 
-MAX_PINS = 1_000_000
+MAX_INPUTS_OR_OUTPUTS = 1_000_000
 _NEAT_PYTHON_ACTIVATIONS = ActivationFunctionSet().functions
 
 
 class Node(NamedTuple):
+    """Its value is `activation(bias + response * aggregation(weight * source, ...))`."""
+
     key: int
     activation: str
     aggregation: str
@@ -23,9 +26,10 @@ class Node(NamedTuple):
 
 
 class Network(NamedTuple):
-    """Inputs have keys -1, -2, ... and outputs 0, 1, ..., as in neat-python.
+    """A network as plain data, which can be compared and hashed.
 
-    `nodes` are in the order that they run. An output that is not among them stays at 0.
+    Inputs have keys -1, -2, ... and outputs 0, 1, ..., as in neat-python. `nodes` are in the
+    order that they run. An output that is not among them stays at 0.
     """
 
     inputs: int
@@ -35,10 +39,11 @@ class Network(NamedTuple):
 
     @property
     def connections(self) -> int:
+        """How many links feed the nodes that run."""
         return sum(len(node.links) for node in self.nodes)
 
     @classmethod
-    def from_genome(cls, genome: Any, config: Any) -> Self:
+    def from_genome(cls, genome: neat.DefaultGenome, config: neat.Config) -> Self:
         """Express a neat-python genome, given its `neat.Config` or that one's `genome_config`."""
         config = getattr(config, "genome_config", config)
         links = defaultdict(list)
@@ -53,10 +58,10 @@ class Network(NamedTuple):
             nodes.append(Node(*fields, tuple(links[key])))
         return cls(config.num_inputs, config.num_outputs, recurrent, tuple(nodes))
 
-    def to_json(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    def to_json(self, metadata: Mapping[str, object]) -> dict[str, object]:
         """Give what `neat.export.export_network_json` would, with our own `metadata`."""
         input_keys = [-1 - i for i in range(self.inputs)]
-        pins = [Node(key, "identity", "none", 0.0, 1.0, ()) for key in input_keys]
+        input_nodes = [Node(key, "identity", "none", 0.0, 1.0, ()) for key in input_keys]
         return {
             "format_version": "1.0",
             "network_type": "recurrent" if self.recurrent else "feedforward",
@@ -71,12 +76,15 @@ class Network(NamedTuple):
                 {
                     "id": key,
                     "type": "input" if key < 0 else "output" if key < self.outputs else "hidden",
-                    "activation": {"name": shape, "custom": shape not in _NEAT_PYTHON_ACTIVATIONS},
+                    "activation": {
+                        "name": activation,
+                        "custom": activation not in _NEAT_PYTHON_ACTIVATIONS,
+                    },
                     "aggregation": {"name": aggregation, "custom": False},
                     "bias": bias,
                     "response": response,
                 }
-                for key, shape, aggregation, bias, response, _ in (*self.nodes, *pins)
+                for key, activation, aggregation, bias, response, _ in (*self.nodes, *input_nodes)
             ],
             "connections": [
                 {"from": source, "to": node.key, "weight": weight, "enabled": True}
@@ -86,7 +94,7 @@ class Network(NamedTuple):
         }
 
     @classmethod
-    def from_json(cls, data: Any) -> Self:
+    def from_json(cls, data: object) -> Self:
         """Read neat-python's JSON. Raises `ValueError` for anything that could not run."""
         stored = msgspec.convert(data, _StoredNetwork)
         inputs, outputs = stored.topology.num_inputs, stored.topology.num_outputs
@@ -156,8 +164,8 @@ class _StoredLink(msgspec.Struct, rename={"source": "from", "target": "to"}):
 
 
 class _Topology(msgspec.Struct):
-    num_inputs: Annotated[int, msgspec.Meta(ge=1, le=MAX_PINS)]
-    num_outputs: Annotated[int, msgspec.Meta(ge=1, le=MAX_PINS)]
+    num_inputs: Annotated[int, msgspec.Meta(ge=1, le=MAX_INPUTS_OR_OUTPUTS)]
+    num_outputs: Annotated[int, msgspec.Meta(ge=1, le=MAX_INPUTS_OR_OUTPUTS)]
 
 
 class _StoredNetwork(msgspec.Struct):

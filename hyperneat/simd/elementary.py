@@ -6,55 +6,54 @@ reduction of range.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba.extending import overload
 
-from hyperneat.simd.lanes import LANES, nearest_power_of_two, times_two_to_the, where
-from jitcore.compiler import JIT_DISABLED, OPTIONS, helper
+from hyperneat.simd.lanes import LANES, Lanes, nearest_power_of_two, times_two_to_the, where
+from jitcore.compiler import HELPER_OPTIONS, JIT_DISABLED, helper
 
 EXP_LIMIT = 87.0
+_Function = Callable[[Lanes], Lanes]
 _EXACT = np if JIT_DISABLED else math  # uncompiled, `Lanes` are arrays and take the exact form too
 _LN2_HIGH, _LN2_LOW = 0.693359375, math.log(2) - 0.693359375
 _PI_HIGH, _PI_LOW = 3.140625, math.pi - 3.140625
 
 
 @helper
-def at_least(x: Any, low: Any) -> Any:
+def at_least(x: Lanes, low: Lanes) -> Lanes:
     """Like `at_most`, it lets NaN through."""
     return where(x < low, low, x)
 
 
 @helper
-def at_most(x: Any, high: Any) -> Any:
+def at_most(x: Lanes, high: Lanes) -> Lanes:
     return where(x > high, high, x)
 
 
 @helper
-def within(x: Any, limit: Any) -> Any:
+def within(x: Lanes, limit: Lanes) -> Lanes:
     return at_most(at_least(x, -limit), limit)
 
 
-def _for_lanes(exact: Callable[[Any], float]) -> Callable[[Any], Callable[[Any], Any]]:
+def _for_lanes(exact: _Function) -> Callable[[_Function], _Function]:
     """Pair a polynomial for `Lanes` with the function that serves a plain number."""
 
-    def register(polynomial: Any) -> Callable[[Any], Any]:
-        def function(x: Any) -> Any:
+    def register(polynomial: _Function) -> _Function:
+        def function(x: Lanes) -> Lanes:
             return exact(x)
 
-        def choose(x: Any) -> Any:
+        def choose(x: object) -> _Function:
             return polynomial if x == LANES else function
 
-        options: Any = OPTIONS | {"forceinline": True}
-        overload(function, jit_options=options, strict=False)(choose)
+        overload(function, jit_options=HELPER_OPTIONS, strict=False)(choose)
         return function
 
     return register
 
 
 @_for_lanes(_EXACT.exp)
-def exp(x: Any) -> Any:
+def exp(x: Lanes) -> Lanes:
     # The caller keeps x within EXP_LIMIT.
     twos = round(x * (1 / math.log(2)))
     r = x - twos * _LN2_HIGH - twos * _LN2_LOW
@@ -63,7 +62,7 @@ def exp(x: Any) -> Any:
 
 
 @_for_lanes(_EXACT.tanh)
-def tanh(x: Any) -> Any:
+def tanh(x: Lanes) -> Lanes:
     # Lambert's continued fraction to 12 terms, with its coefficients divided through.
     x = within(x, 7.9)
     s = x * x
@@ -85,7 +84,7 @@ _TOP, _BOTTOM = _lambert(12)
 
 
 @_for_lanes(_EXACT.sin)
-def sin(x: Any) -> Any:
+def sin(x: Lanes) -> Lanes:
     turns = round(x * (1 / math.pi))
     # The limit only bites where float32 cannot tell one turn from the next.
     r = within(x - turns * _PI_HIGH - turns * _PI_LOW, 2.0)
@@ -96,7 +95,7 @@ def sin(x: Any) -> Any:
 
 
 @_for_lanes(_EXACT.log)
-def log(x: Any) -> Any:
+def log(x: Lanes) -> Lanes:
     twos = nearest_power_of_two(x)
     mantissa = times_two_to_the(x, -twos)
     r = (mantissa - 1) / (mantissa + 1)

@@ -9,16 +9,25 @@ With NUMBA_DISABLE_JIT=1, `Lanes` are a NumPy array of `WIDTH` values.
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing.context import Context
+from numba.core.typing.templates import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from jitcore.compiler import JIT_DISABLED, target_has
+
+Lanes: TypeAlias = float  # to a reader, and to mypy, they are one number
+NumbaType: TypeAlias = Any  # Numba's stubs leave out most of what its types can do
+Values: TypeAlias = Sequence[ir.Value]
+Emitter: TypeAlias = Callable[..., ir.Value]  # writes machine code, and gives its result
+Intrinsic: TypeAlias = tuple[Signature, Emitter]
 
 # A part fills the widest register, and five at once hide the latency of arithmetic. LLVM would
 # break one long vector into scalars, as its length is no power of two.
@@ -41,27 +50,29 @@ LANES, _MASK = _Vector("lanes"), _Vector("lanes_mask")
 
 @register_model(_Vector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
+    def __init__(self, manager: object, kind: NumbaType) -> None:
         parts = ir.ArrayType(_FLOATS if kind == LANES else _FLAGS, _PARTS)
         models.PrimitiveModel.__init__(self, manager, kind, parts)
 
 
-def _repeat(builder: Any, value: Any) -> Any:
+def _repeat(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     empty = ir.VectorType(value.type, _PART)(ir.Undefined)
     first = builder.insert_element(empty, value, _INTEGER(0))
     return builder.shuffle_vector(first, empty, _INTEGERS(None))
 
 
-def _parts(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _parts(context: BaseContext, builder: ir.IRBuilder, value: ir.Value, kind: NumbaType) -> Values:
     if isinstance(kind, _Vector):
-        return cgutils.unpack_tuple(builder, value)
+        return list(cgutils.unpack_tuple(builder, value))
     return [_repeat(builder, context.cast(builder, value, kind, types.float32))] * _PARTS
 
 
-def _part_by_part(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _part_by_part(emit: Emitter) -> Emitter:
     """Make a lowering from `emit(builder, a part of each argument)`."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         parts = [_parts(context, builder, *pair) for pair in zip(args, signature.args, strict=True)]
         results = [emit(builder, *each) for each in zip(*parts, strict=True)]
         return cgutils.pack_array(builder, results)
@@ -69,15 +80,17 @@ def _part_by_part(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _define(function: Any, count: int, emit: Callable[..., Any], result: Any = LANES) -> None:
+def _define(
+    function: Callable[..., object], count: int, emit: Emitter, result: NumbaType = LANES
+) -> None:
     """Let `function` take `count` arguments, one or both of them `Lanes`."""
 
-    def typer(first: Any, second: Any = None) -> Any:
+    def typer(first: NumbaType, second: NumbaType = None) -> NumbaType:
         return result if LANES in (first, second) else None
 
     type_callable(function)(lambda context: typer)
@@ -100,21 +113,23 @@ def _define_operators() -> None:
 
 
 _define_operators()
-sqrt: Any = np.sqrt if JIT_DISABLED else math.sqrt
-copysign: Any = np.copysign if JIT_DISABLED else math.copysign
+sqrt: Callable[[Lanes], Lanes] = np.sqrt if JIT_DISABLED else math.sqrt
+copysign: Callable[[Lanes, Lanes], Lanes] = np.copysign if JIT_DISABLED else math.copysign
 
 
-def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+def where(condition: bool, chosen: Lanes, otherwise: Lanes) -> Lanes:
     """`chosen if condition else otherwise`, for plain numbers or lane by lane."""
-    return np.where(condition, chosen, otherwise)[()]
+    return cast(Lanes, np.where(condition, chosen, otherwise)[()])
 
 
 @type_callable(where)
-def _type_where(context: Any) -> Any:
+def _type_where(context: Context) -> Callable[..., NumbaType]:
     return lambda condition, chosen, otherwise: LANES if condition == _MASK else types.float64
 
 
-def _lower_where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _lower_where(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+) -> ir.Value:
     if signature.return_type == LANES:
         return _part_by_part(ir.IRBuilder.select)(context, builder, signature, args)
     pairs = zip(args[1:], signature.args[1:], strict=True)
@@ -124,18 +139,26 @@ def _lower_where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 lower_builtin(where, types.Any, types.Any, types.Any)(_lower_where)
 
 
-def _primitive(plain: Callable[..., object]) -> Callable[[Callable[..., Any]], Any]:
+def _primitive(
+    plain: Callable[..., object],
+) -> Callable[[Callable[..., Intrinsic]], Callable[..., Lanes]]:
     """Define an operation by its machine code, and by a `plain` form for when nothing compiles."""
-    return lambda typer: plain if JIT_DISABLED else intrinsic(typer)
+    return lambda typer: cast(Callable[..., Lanes], plain if JIT_DISABLED else intrinsic(typer))
 
 
 @_primitive(lambda number: np.full(WIDTH, number, np.float32))
-def spread(typing: Any, number: Any) -> Any:
+def spread(typing: object, number: NumbaType) -> Intrinsic:
     """The same number in every lane."""
     return LANES(number), _part_by_part(lambda builder, part: part)
 
 
-def _visit(context: Any, builder: Any, kind: Any, row: Any, emit: Callable[..., None]) -> None:
+def _visit(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: NumbaType,
+    row: ir.Value,
+    emit: Callable[..., None],
+) -> None:
     """Call `emit(index, address, mask)` for each part. A row that fills the lanes has no mask."""
     if (kind.dtype, kind.ndim, kind.layout) != (types.float32, 1, "C"):
         raise TypeError(f"expected a contiguous float32 row, got {kind}")
@@ -154,13 +177,15 @@ def _visit(context: Any, builder: Any, kind: Any, row: Any, emit: Callable[..., 
 
 
 @_primitive(lambda row: np.pad(row, (0, WIDTH))[:WIDTH])
-def load(typing: Any, row: Any) -> Any:
+def load(typing: object, row: NumbaType) -> Intrinsic:
     """The start of a row. Lanes past its end are 0."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         parts = [cgutils.alloca_once(builder, _FLOATS) for _ in range(_PARTS)]
 
-        def emit(index: int, address: Any, mask: Any) -> None:
+        def emit(index: int, address: ir.Value, mask: ir.Value | None) -> None:
             if mask is None:
                 part = builder.load(address, align=_ALIGNMENT.constant)
             else:
@@ -175,13 +200,15 @@ def load(typing: Any, row: Any) -> Any:
 
 
 @_primitive(lambda row, lanes: np.copyto(row[:WIDTH], lanes[: len(row)]))
-def store(typing: Any, row: Any, lanes: Any) -> Any:
+def store(typing: object, row: NumbaType, lanes: NumbaType) -> Intrinsic:
     """Overwrite the start of a row. Lanes past its end are dropped."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> None:
         parts = cgutils.unpack_tuple(builder, args[1])
 
-        def emit(index: int, address: Any, mask: Any) -> None:
+        def emit(index: int, address: ir.Value, mask: ir.Value | None) -> None:
             if mask is None:
                 builder.store(parts[index], address, align=_ALIGNMENT.constant)
             else:
@@ -194,11 +221,13 @@ def store(typing: Any, row: Any, lanes: Any) -> Any:
 
 
 @_primitive(lambda row: None)
-def expect(typing: Any, row: Any) -> Any:
+def prefetch(typing: object, row: NumbaType) -> Intrinsic:
     """Start to bring the start of a row into the cache."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def emit(index: int, address: Any, mask: Any) -> None:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> None:
+        def emit(index: int, address: ir.Value, mask: ir.Value | None) -> None:
             to_read_soon = map(_INTEGER, (0, 3, 1))
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *to_read_soon)
 
@@ -207,15 +236,15 @@ def expect(typing: Any, row: Any) -> Any:
     return types.void(row), lower
 
 
-def _each(number: int) -> Any:
+def _each(number: int) -> ir.Value:
     return _INTEGERS([number] * _PART)
 
 
 @_primitive(lambda value, power: value * 2**power)
-def times_two_to_the(typing: Any, value: Any, power: Any) -> Any:
+def times_two_to_the(typing: object, value: NumbaType, power: NumbaType) -> Intrinsic:
     """`value * 2 ** power` for whole powers, unless the result leaves the normal floats."""
 
-    def emit(builder: Any, value: Any, power: Any) -> Any:
+    def emit(builder: ir.IRBuilder, value: ir.Value, power: ir.Value) -> ir.Value:
         shift = builder.shl(builder.fptosi(power, _INTEGERS), _each(23))
         return builder.bitcast(builder.add(builder.bitcast(value, _INTEGERS), shift), _FLOATS)
 
@@ -223,10 +252,10 @@ def times_two_to_the(typing: Any, value: Any, power: Any) -> Any:
 
 
 @_primitive(lambda positive: np.round(np.log2(positive)))
-def nearest_power_of_two(typing: Any, positive: Any) -> Any:
+def nearest_power_of_two(typing: object, positive: NumbaType) -> Intrinsic:
     """The whole n for which `positive / 2 ** n` is from 1 / sqrt 2 to sqrt 2."""
 
-    def emit(builder: Any, part: Any) -> Any:
+    def emit(builder: ir.IRBuilder, part: ir.Value) -> ir.Value:
         above = builder.sub(builder.bitcast(part, _INTEGERS), _each(0x3F3504F3))  # 1 / sqrt 2
         return builder.sitofp(builder.ashr(above, _each(23)), _FLOATS)
 

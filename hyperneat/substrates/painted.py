@@ -4,28 +4,56 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from hyperneat.networks.flat import flatten
+from hyperneat.networks.flat import Flat, flatten
 from hyperneat.networks.network import Network
 from hyperneat.simd.elementary import tanh
 from hyperneat.simd.lanes import WIDTH, load, store
-from hyperneat.substrates.painting import Finish, Room, Term, paint
-from hyperneat.substrates.queries import F, Queries, build_queries
-from hyperneat.substrates.substrate import Substrate
-from jitcore.arrays import Array
-from jitcore.compiler import kernel
+from hyperneat.substrates.painting import Painter, Term, WeightOptions, Workspace, paint
+from hyperneat.substrates.queries import Queries, build_queries
+from hyperneat.substrates.substrate import Shape, Substrate
+from inputcheck.values import checked
+from jitcore.arrays import BoolArray, Float32Array, Int64Array, UInt32Array
+from jitcore.compiler import helper, kernel
 from jitcore.records import records
 
-Shape = tuple[int, ...]
 _LINE_BYTES = 64
 
 
-class PaintedBatch:
-    """Like `NetworkBatch`, but each network is a CPPN and its substrate drives the rows.
+class _Layer(NamedTuple):
+    """The weights into one layer, for every CPPN, and how that layer is fed."""
 
-    Equal CPPNs are painted once.
+    weights: Float32Array  # (cppns, sources, targets); any bias node is the last source
+    scales: Float32Array  # (cppns, targets), which multiply them
+    outputs: Float32Array  # (rows, targets)
+    owners: Int64Array  # (rows,) the CPPN that drives each
+    live: UInt32Array  # (sources,) room to list the sources that carry a signal
+    positive_only: bool
+    squash: bool
+    input_gain: float
+
+
+class PaintedBatch:
+    """Paint a substrate with each of many CPPNs, and run them all in one call.
+
+    Args:
+        cppns: Feed-forward networks with the substrate's `cppn_inputs` and `cppn_outputs`. Equal
+            ones are painted once.
+        substrate: The layers, and how a CPPN's output becomes a weight.
+        input_shape: The shape of one agent's observation.
+        output_shape: The shape of its outputs.
+        copies: How many rows each CPPN drives: CPPN `i` has rows `i * copies` onwards.
+
+    Raises:
+        ValueError: If a CPPN or the shapes do not fit the substrate.
+
+    Example:
+        >>> painted = PaintedBatch([cppn], Substrate(), (20, 20), (20, 20))
+        >>> painted.weights().shape
+        (400, 400)
     """
 
     def __init__(
@@ -36,50 +64,47 @@ class PaintedBatch:
         output_shape: Shape,
         copies: int = 1,
     ) -> None:
+        all_queries = _queries(substrate, tuple(input_shape), tuple(output_shape))
         distinct: dict[Network, int] = {}
-        owners = [distinct.setdefault(cppn, len(distinct)) for cppn in cppns]
+        owners = np.repeat([distinct.setdefault(cppn, len(distinct)) for cppn in cppns], copies)
         for cppn in distinct:
             _check(cppn, substrate)
-        self._substrate = substrate
-        self._owners = np.repeat(owners, copies)
         flat, slots = flatten(list(distinct))
-        finish = Finish(*(float(getattr(substrate, name)) for name in Finish._fields))
+        self._shape = len(owners), math.prod(input_shape)
         self._layers = []
-        for depth, queries in enumerate(_queries(substrate, input_shape, output_shape)):
-            (inputs, sources), targets = queries.by_source.shape, queries.by_target.shape[1]
-            rows = _aligned(slots, sources), _aligned(slots, targets), np.zeros(slots, np.uint32)
-            for spare, known in zip(rows, queries, strict=False):
-                spare[:inputs], spare[inputs:] = known, 0
-            values = _aligned(int(queries.planes.max()) + 1, slots, WIDTH)
-            room = Room(values, records(Term, len(flat.links)), *np.empty((2, slots), np.uint32))
-            weights = _aligned(len(distinct), sources, targets)
-            scales, widened = _aligned(len(distinct), targets), Queries(*rows, *queries[3:])
-            paint(flat, widened, inputs, inputs + depth, finish, room, weights, scales)
-            outputs = _aligned(len(self._owners), targets)
-            outputs[:] = 0
-            self._layers.append((weights, scales, outputs))
-        self._live = np.zeros(max(layer[0].shape[1] for layer in self._layers), np.uint32)
-        self._input_size = self._layers[0][0].shape[1] - (substrate.bias_at is not None)
+        for depth, queries in enumerate(all_queries):
+            sources, targets = queries.by_source.shape[1], queries.by_target.shape[1]
+            is_last = depth == len(all_queries) - 1
+            layer = _Layer(
+                weights=_aligned(len(distinct), sources, targets),
+                scales=_aligned(len(distinct), targets),
+                outputs=_aligned(len(owners), targets),
+                owners=owners,
+                live=np.zeros(sources, np.uint32),
+                positive_only=substrate.positive_only and depth == 0,
+                squash=substrate.squash or not is_last,
+                input_gain=float(substrate.input_gain if is_last else 0),
+            )
+            layer.outputs[:] = 0
+            paint(flat, _painter(substrate, queries, flat, slots, depth), *layer[:2])
+            self._layers.append(layer)
 
-    def weights(self, row: int = 0, depth: int = 0) -> Array:
+    def weights(self, row: int = 0, depth: int = 0) -> Float32Array:
         """The (sources, targets) weights out of layer `depth`; any bias node is the last source."""
-        weights, scales, _ = self._layers[depth]
-        return np.asarray(weights[self._owners[row]] * scales[self._owners[row]])
+        layer = self._layers[depth]
+        return np.asarray(layer.weights[layer.owners[row]] * layer.scales[layer.owners[row]])
 
-    def __call__(self, inputs: Array, acting: Array) -> Array:
-        """Map (rows, values) float32 inputs to outputs, which the next call overwrites."""
-        expected, substrate = (len(self._owners), self._input_size), self._substrate
-        if inputs.shape != expected or len(acting) != expected[0]:
-            raise ValueError(f"expected inputs of shape {expected}, got {inputs.shape}")
+    def __call__(self, inputs: Float32Array, acting: BoolArray) -> Float32Array:
+        """Map (rows, values) inputs to outputs, for the rows where `acting` is true.
+
+        The next call overwrites the result.
+        """
+        if inputs.shape != self._shape or len(acting) != self._shape[0]:
+            raise ValueError(f"expected inputs of shape {self._shape}, got {inputs.shape}")
         signals = inputs
-        for depth, (weights, scales, outputs) in enumerate(self._layers, 1):
-            last = depth == len(self._layers)
-            _feed(
-                weights, scales, self._owners, acting, signals, outputs, inputs, self._live,
-                substrate.positive_only and depth == 1, substrate.squash or not last,
-                float(substrate.input_gain * last),
-            )  # fmt: skip
-            signals = outputs
+        for layer in self._layers:
+            _feed(layer, acting, signals, inputs)
+            signals = layer.outputs
         return signals
 
 
@@ -93,6 +118,7 @@ def _check(cppn: Network, substrate: Substrate) -> None:
 
 @lru_cache(maxsize=8)
 def _queries(substrate: Substrate, input_shape: Shape, output_shape: Shape) -> list[Queries]:
+    checked(substrate, Substrate, "substrate")  # one that was built by hand has had no check
     bias = np.reshape(substrate.bias_at or (), (-1, 2))
     return [
         build_queries(substrate, np.concatenate([sources, bias]), targets)
@@ -100,41 +126,71 @@ def _queries(substrate: Substrate, input_shape: Shape, output_shape: Shape) -> l
     ]
 
 
-def _aligned(*shape: int) -> Array:
-    """An empty float32 array that starts on a cache line, so that no vector load straddles two."""
+def _painter(substrate: Substrate, queries: Queries, flat: Flat, slots: int, depth: int) -> Painter:
+    inputs = substrate.cppn_inputs
+    by_source = _aligned(slots, queries.by_source.shape[1])
+    by_target = _aligned(slots, queries.by_target.shape[1])
+    depends = np.zeros(slots, np.uint32)
+    by_source[:inputs], by_source[inputs:] = queries.by_source, 0
+    by_target[:inputs], by_target[inputs:] = queries.by_target, 0
+    depends[:inputs] = queries.depends
+    return Painter(
+        queries=queries._replace(by_source=by_source, by_target=by_target, depends=depends),
+        distance_slot=inputs - 2,  # just before the bias
+        output_slot=inputs + depth,
+        options=WeightOptions(*(float(getattr(substrate, key)) for key in WeightOptions._fields)),
+        workspace=Workspace(
+            values=_aligned(int(queries.planes.max()) + 1, slots, WIDTH),
+            terms=records(Term, len(flat.links)),
+            ends=np.empty(slots, np.uint32),
+            queue=np.empty(slots, np.uint32),
+        ),
+    )
+
+
+def _aligned(*shape: int) -> Float32Array:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
-    spare = np.empty(size + _LINE_BYTES // 4, F)
+    spare = np.empty(size + _LINE_BYTES // 4, np.float32)
     start = -spare.ctypes.data % _LINE_BYTES // 4
     return spare[start : start + size].reshape(shape)
 
 
 @kernel
-def _feed(
-    weights: Array, scales: Array, owners: Array, acting: Array, signals: Array, outputs: Array,
-    inputs: Array, live: Array, positive_only: bool, squash: bool, input_gain: float,
-) -> None:  # fmt: skip
-    sources, gain = signals.shape[1], F(input_gain)
-    for row in range(len(owners)):
+def _feed(layer: _Layer, acting: BoolArray, signals: Float32Array, inputs: Float32Array) -> None:
+    """Fill a layer's outputs from the `signals` of the layer before."""
+    gain = np.float32(layer.input_gain)
+    for row in range(len(layer.owners)):
         if not acting[row]:
             continue
-        matrix, scale, out = weights[owners[row]], scales[owners[row]], outputs[row]
-        count = 0
-        for source in range(sources):  # most of a map is 0; listing the rest needs no branch
-            signal, live[count] = signals[row, source], source
-            count += (signal > 0) | ((signal < 0) & (not positive_only))
-        for i in range(len(out)):
-            out[i] = 0
-        for k in range(0, count, 2):  # two sources a pass, to halve the traffic through `out`
-            first, second = live[k], live[min(k + 1, count - 1)]
-            a, b = signals[row, first], signals[row, second] if k + 1 < count else F(0)
-            for i in range(len(out)):
-                out[i] += a * matrix[first, i] + b * matrix[second, i]
-        for start in range(0, len(out), WIDTH):
-            total = load(out[start:])
-            if len(matrix) > sources:  # the bias node
-                total += load(matrix[sources, start:])
+        weights, scale = layer.weights[layer.owners[row]], layer.scales[layer.owners[row]]
+        outputs = layer.outputs[row]
+        _weighted_sums(layer, weights, signals[row], outputs)
+        has_bias = len(weights) > signals.shape[1]
+        for start in range(0, len(outputs), WIDTH):
+            total = load(outputs[start:])
+            if has_bias:
+                total += load(weights[signals.shape[1], start:])
             total *= load(scale[start:])
-            store(out[start:], tanh(total * 0.5) if squash else total)
+            store(outputs[start:], tanh(total * 0.5) if layer.squash else total)
         if gain:
-            for i in range(len(out)):
-                out[i] += gain * inputs[row, i]
+            for i in range(len(outputs)):
+                outputs[i] += gain * inputs[row, i]
+
+
+@helper
+def _weighted_sums(
+    layer: _Layer, weights: Float32Array, signals: Float32Array, sums: Float32Array
+) -> None:
+    live, count = layer.live, 0
+    for source in range(len(signals)):  # most of a map is 0; listing the rest needs no branch
+        live[count] = source
+        count += (signals[source] > 0) | ((signals[source] < 0) & (not layer.positive_only))
+    for i in range(len(sums)):
+        sums[i] = 0
+    for k in range(0, count, 2):  # two sources a pass, to halve the traffic through `sums`
+        first, second = live[k], live[min(k + 1, count - 1)]
+        first_signal = signals[first]
+        second_signal = signals[second] if k + 1 < count else np.float32(0)
+        for i in range(len(sums)):
+            sums[i] += first_signal * weights[first, i] + second_signal * weights[second, i]

@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 from msgspec.structs import force_setattr
-from numpy.typing import NDArray
 
 from inputcheck.values import Fields
+from jitcore.arrays import Float64Array
 
-Array = NDArray[np.float64]
+Shape = tuple[int, ...]
 MAX_WEIGHTS = 100_000_000
 
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -20,22 +20,22 @@ Point = tuple[Number, Number]
 Layer = Annotated[tuple[Point, ...], Meta(min_length=1)]
 
 
-def grid(rows: int, cols: int) -> Array:
+def grid(rows: int, cols: int) -> Float64Array:
     """Coordinates (x, y) in [-1, 1] for a grid, in reading order; y grows with the row."""
     return np.column_stack([np.tile(_spread(cols), rows), np.repeat(_spread(rows), cols)])
 
 
-def line(count: int, y: float) -> Array:
+def line(count: int, y: float) -> Float64Array:
     """Coordinates from x = -1 to 1."""
     return np.column_stack([_spread(count), np.full(count, y)])
 
 
-def _spread(count: int) -> Array:
+def _spread(count: int) -> Float64Array:
     return np.linspace(-1, 1, count) if count > 1 else np.zeros(1)
 
 
 class Substrate(Fields, frozen=True, kw_only=True):
-    """Each layer feeds the next, through weights from its own output of the CPPN.
+    """Layers of nodes at coordinates. Each feeds the next, by weights from one output of a CPPN.
 
     The CPPN's inputs are, of those chosen: x1, y1, x2, y2, x1 - x2, y1 - y2, distance, bias.
     """
@@ -81,13 +81,15 @@ class Substrate(Fields, frozen=True, kw_only=True):
 
     @property
     def cppn_inputs(self) -> int:
+        """How many inputs its CPPN needs."""
         return 4 * self.absolute + 2 * self.delta + self.distance + 1
 
     @property
     def cppn_outputs(self) -> int:
+        """How many outputs its CPPN needs: one for each layer of weights."""
         return len(self.hidden) + 1
 
-    def layers(self, input_shape: tuple[int, ...], output_shape: tuple[int, ...]) -> list[Array]:
+    def layers(self, input_shape: Shape, output_shape: Shape) -> list[Float64Array]:
         """Lay out every layer as (nodes, 2) coordinates, for these shapes of input and output."""
         first = _lay_out("inputs", self.inputs, input_shape, y=-1)
         last = _lay_out("outputs", self.outputs, output_shape, y=1)
@@ -116,7 +118,7 @@ def _as_tuples(value: object) -> object:
     return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
 
 
-def _lay_out(name: str, given: Layer | None, shape: tuple[int, ...], y: float) -> Array:
+def _lay_out(name: str, given: Layer | None, shape: Shape, y: float) -> Float64Array:
     if given is not None:
         if len(given) != math.prod(shape):
             raise ValueError(
@@ -128,7 +130,7 @@ def _lay_out(name: str, given: Layer | None, shape: tuple[int, ...], y: float) -
     return grid(*shape) if len(shape) == 2 else line(math.prod(shape), y)
 
 
-def _side_by_side(shape: tuple[int, ...]) -> Array:
+def _side_by_side(shape: Shape) -> Float64Array:
     """Lay a picture's channels or frames in a row. The two longest adjoining axes are its own."""
     row_axis = max(range(len(shape) - 1), key=lambda axis: shape[axis] * shape[axis + 1])
     numbers = np.arange(math.prod(shape)).reshape(shape)
