@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from envs.catalogue import TASKS
+from envs.registry import TASKS
 
 for _id in TASKS:
     gymnasium.register(

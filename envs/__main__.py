@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import tyro
 
-from envs.catalogue import TASKS, simulate
+from envs.registry import TASKS, simulate
 from inputcheck.flags import EnvArgs, parse_pairs
 from inputcheck.marks import MARK, check_ours
 from inputcheck.names import suggestion

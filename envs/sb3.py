@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
-from envs.catalogue import TASKS
+from envs.registry import TASKS
 from envs.views.vector import TeamVectorEnv
 from inputcheck.names import suggestion
 from jitcore.arrays import Array

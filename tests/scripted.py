@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from envs.driving.motion import MAX_STEER_RAD, WHEELBASE_M
+from envs.driving.dynamics.motion import MAX_STEER_RAD, WHEELBASE_M
 
 TRACKS = ["CollectiveDrive-Track1"] + [
     f"CollectiveDrive-Track{number}-{level}"

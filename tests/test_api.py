@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from pettingzoo import test as zoo
 
-from envs.catalogue import TASKS
+from envs.registry import TASKS
 
 pytestmark = pytest.mark.filterwarnings(
     "error",

@@ -12,7 +12,7 @@ import pytest
 from test_training import contents
 
 from envs.__main__ import play
-from envs.catalogue import TASKS
+from envs.registry import TASKS
 
 TRAIN = "trainers.neat --env CollectiveDrive-Track1 --population 30 --validation-episodes 5"
 

@@ -7,9 +7,9 @@ import shapely
 from scipy import ndimage
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
-from envs.driving.contacts import first_touch
-from envs.driving.placing import corners
+from envs.driving.dynamics.contacts import first_touch
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
+from envs.driving.track.placing import corners
 from jitcore.records import records
 
 STRAIGHT = "[[route]]\nwidth = 30\npoints = [[0, 0], [1000, 0]]\n"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import blind_follower, play_batch
 
-from envs.driving.track_file import BUILT_IN
+from envs.driving.track.schema import BUILT_IN
 
 CLEAN = """# Côte d'Azur
 [[route]]

@@ -8,10 +8,10 @@ import numpy as np
 import pygame
 
 from envs.canvas import INK, PAPER, Colour, canvas, fill, label
-from envs.driving.placing import corners
-from envs.driving.road import Road
 from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
-from envs.driving.walls import RUN_OFF_M
+from envs.driving.track.build import Road
+from envs.driving.track.placing import corners
+from envs.driving.track.walls import RUN_OFF_M
 from jitcore.arrays import Array
 
 if TYPE_CHECKING:

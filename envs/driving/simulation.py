@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.driving import tick
 from envs.driving.arguments import (
     Arguments,
     CustomArguments,
@@ -15,18 +14,19 @@ from envs.driving.arguments import (
     RandomArguments,
     TrainingArguments,
 )
-from envs.driving.road import Road
-from envs.driving.sensors import LAYOUTS, build_fans
+from envs.driving.dynamics import tick
+from envs.driving.dynamics.sensors import LAYOUTS, build_fans
 from envs.driving.state import CHECKPOINTS, TICK_S, Body, Cars, Driver, Rules, World
-from envs.driving.track_file import BUILT_IN
-from envs.driving.track_store import TrackStore, road_from_file, road_from_seed
+from envs.driving.track.build import Road
+from envs.driving.track.schema import BUILT_IN
+from envs.driving.track.store import TrackStore, road_from_file, road_from_seed
 from envs.simulation import Simulation
 from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.records import records
 
 if TYPE_CHECKING:
-    from envs.driving.box2d import Box2DEngine
+    from envs.driving.dynamics.box2d import Box2DEngine
 
 _ARGUMENTS: dict[str, type[Arguments]] = {
     "track1": TrainingArguments,
@@ -99,7 +99,7 @@ class Driving(Simulation):
         }
         self._box2d: Box2DEngine | None = None
         if chosen.physics == "box2d":
-            from envs.driving import box2d
+            from envs.driving.dynamics import box2d
 
             self._box2d = box2d.Box2DEngine()
 

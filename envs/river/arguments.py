@@ -81,11 +81,11 @@ class Arguments(Fields, frozen=True, kw_only=True):
             raise ValueError(f"animats: at most {self.size // 2} can start in a row of {self.size}")
 
 
-class MovingArguments(Arguments, frozen=True, kw_only=True):
+class GridArguments(Arguments, frozen=True, kw_only=True):
     animats: Annotated[int, Meta(ge=1)] = 1
     view_radius: Annotated[int, Meta(ge=1, le=50)] | None = None
     reward: Literal["paper", "dense"] = "paper"
 
 
-class PlanningArguments(Arguments, frozen=True, kw_only=True):
+class LandscapeArguments(Arguments, frozen=True, kw_only=True):
     decision: Annotated[tuple[Row, ...], Meta(min_length=10, max_length=10)] | None = None

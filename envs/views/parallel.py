@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from envs.catalogue import simulate
+from envs.registry import simulate
 from envs.simulation import checked_steps
 from envs.views.display import Display, describe
 from inputcheck.names import suggestion

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.catalogue import simulate
+from envs.registry import simulate
 from envs.views.display import Display, describe
 from envs.views.team import team_space
 from jitcore.arrays import Array

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from envs.catalogue import simulate
+from envs.registry import simulate
 from envs.simulation import checked_steps
 from envs.views.display import Display, describe
 from envs.views.team import team_space

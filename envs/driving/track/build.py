@@ -5,9 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from envs.driving.centre_line import MAX_LENGTH_M, CentreLine, trace
-from envs.driving.grid import build_grid
-from envs.driving.placing import (
+from envs.driving.state import (
+    Body,
+    Kind,
+    Summary,
+    Track,
+)
+from envs.driving.track.centre_line import MAX_LENGTH_M, CentreLine, trace
+from envs.driving.track.grid import build_grid
+from envs.driving.track.placing import (
     V_BACK_M,
     check_starts,
     corners,
@@ -15,14 +21,14 @@ from envs.driving.placing import (
     place_obstacles,
     starting_v,
 )
-from envs.driving.state import (
-    Body,
-    Kind,
-    Summary,
-    Track,
+from envs.driving.track.schema import Plan
+from envs.driving.track.walls import (
+    RUN_OFF_M,
+    faces_along,
+    gates_across,
+    road_surface,
+    walls_around,
 )
-from envs.driving.track_file import Plan
-from envs.driving.walls import RUN_OFF_M, faces_along, gates_across, road_surface, walls_around
 from jitcore.arrays import Array
 from jitcore.records import records
 

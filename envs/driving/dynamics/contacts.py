@@ -2,8 +2,7 @@
 
 import math
 
-from envs.driving.grid import abreast, clearance
-from envs.driving.motion import cap_speed, clamp, turn
+from envs.driving.dynamics.motion import cap_speed, clamp, turn
 from envs.driving.state import (
     CAR_RADIUS_M,
     FRICTION,
@@ -19,6 +18,7 @@ from envs.driving.state import (
     Kind,
     Track,
 )
+from envs.driving.track.grid import abreast, clearance
 from jitcore.arrays import Array
 from jitcore.compiler import helper
 

@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 
-from envs.driving.centre_line import CentreLine
 from envs.driving.state import (
     CHECKPOINTS,
     SENSOR_RANGE_M,
@@ -12,6 +11,7 @@ from envs.driving.state import (
     Gate,
     Kind,
 )
+from envs.driving.track.centre_line import CentreLine
 from jitcore.arrays import Array
 from jitcore.records import records
 

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from envs.driving.arguments import FileArguments, RandomArguments
-from envs.driving.random_plan import random_road
-from envs.driving.road import Road, build_road
 from envs.driving.state import Tracks
-from envs.driving.track_file import Plan, read_plan
+from envs.driving.track.build import Road, build_road
+from envs.driving.track.generators import random_road
+from envs.driving.track.schema import Plan, read_plan
 from jitcore.arrays import Array
 
 # Every batch of a generation asks for the same few tracks.

@@ -27,12 +27,16 @@ TASKS = {
     },
     "CollectiveDrive-Random": Task("A new track from each reset's seed", _DRIVING),
     "CollectiveDrive-Custom": Task("Your own track file, as track=PATH", _DRIVING),
-    "RiverCrossing": Task("Move, and carry stones to bridge a river", "envs.river.moving:Moving"),
+    "RiverCrossing": Task(
+        "Move, and carry stones to bridge a river", "envs.river.grid_task:GridTask"
+    ),
     "RiverCrossing-Landscape": Task(
-        "Plan: turn a map of desires into a landscape to climb", "envs.river.planning:Planning"
+        "Plan: turn a map of desires into a landscape to climb",
+        "envs.river.landscape_task:LandscapeTask",
     ),
     "RiverCrossing-Decision": Task(
-        "Decide what is desirable; the shunting model moves", "envs.river.deciding:Deciding"
+        "Decide what is desirable; the shunting model moves",
+        "envs.river.decision_task:DecisionTask",
     ),
 }
 

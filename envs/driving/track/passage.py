@@ -2,9 +2,9 @@
 
 import shapely
 
-from envs.driving.placing import corners
-from envs.driving.road import Road
 from envs.driving.state import HALF_WIDTH_M
+from envs.driving.track.build import Road
+from envs.driving.track.placing import corners
 
 SPARE_M = 0.2  # on each side of a car, in the narrowest gap that counts as a way
 

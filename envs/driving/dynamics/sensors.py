@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from envs.driving.grid import abreast, cell_at, clearance, ground
 from envs.driving.state import (
     CAR_RADIUS_M,
     HALF_LENGTH_M,
@@ -21,6 +20,7 @@ from envs.driving.state import (
     Rules,
     Track,
 )
+from envs.driving.track.grid import abreast, cell_at, clearance, ground
 from jitcore.arrays import Array
 from jitcore.compiler import helper
 from jitcore.records import records

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.river.arguments import PlanningArguments
-from envs.river.crossing import Activity, Crossing
+from envs.river.arguments import LandscapeArguments
+from envs.river.base import Activity, RiverTask
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
@@ -21,7 +21,7 @@ from riverworld.state import Rivers, Rules
 TRAIL_MOVES = 100  # of each step, kept for drawing
 
 
-class Planning(Crossing):
+class LandscapeTask(RiverTask):
     """The agent turns a map of desires into a landscape, which the animat climbs.
 
     Observations: the iota map, -1, 0 or 1 a square, from the `decision` table.
@@ -34,7 +34,7 @@ class Planning(Crossing):
     render_fps = 2
 
     def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
-        chosen = checked(arguments, PlanningArguments, task)
+        chosen = checked(arguments, LandscapeArguments, task)
         super().__init__(task, worlds, chosen)
         self.policy_args = {"size": chosen.size, "decision": chosen.decision}
         self._table = np.array(chosen.decision or DEFAULT_TABLE, np.float32)

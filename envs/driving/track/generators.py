@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from envs.driving.arguments import RandomArguments, Span
-from envs.driving.passage import has_way_through
-from envs.driving.road import Road, build_road
-from envs.driving.track_file import Obstacle, Plan, Route, Traffic
+from envs.driving.track.build import Road, build_road
+from envs.driving.track.passage import has_way_through
+from envs.driving.track.schema import Obstacle, Plan, Route, Traffic
 from jitcore.arrays import Array
 
 STEP_M = 25.0  # between a route's points

@@ -2,7 +2,6 @@
 
 import math
 
-from envs.driving.grid import ground
 from envs.driving.state import (
     HALF_LENGTH_M,
     MAX_SPEED_MPS,
@@ -12,6 +11,7 @@ from envs.driving.state import (
     Lane,
     Track,
 )
+from envs.driving.track.grid import ground
 from jitcore.compiler import helper
 
 MAX_STEER_RAD = math.radians(25)  # thesis 4.1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from envs.driving.state import SENSOR_RANGE_M, Station
-from envs.driving.track_file import Route
+from envs.driving.track.schema import Route
 from jitcore.arrays import Array
 from jitcore.records import records
 

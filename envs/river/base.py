@@ -26,7 +26,7 @@ class Activity(NamedTuple):
     trail: Array = np.zeros((0, 2))  # (row, col) of each square that the animat has just left
 
 
-class Crossing(Simulation):
+class RiverTask(Simulation):
     agent_name = "animat"
     render_modes: ClassVar[list[str]] = ["human", "rgb_array", "ansi"]
     render_fps = 8

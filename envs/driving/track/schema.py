@@ -9,7 +9,7 @@ from inputcheck.files import read_toml
 from inputcheck.values import Fields, checked
 
 MAX_FILE_BYTES = 2_000_000
-BUILT_IN = Path(__file__).parent / "tracks"
+BUILT_IN = Path(__file__).parent.parent / "tracks"
 
 Coordinate = Annotated[float, Meta(ge=-100_000, le=100_000)]
 Point = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]

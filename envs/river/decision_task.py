@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.river.arguments import Arguments
-from envs.river.crossing import Activity, Crossing
+from envs.river.base import Activity, RiverTask
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
@@ -27,7 +27,7 @@ class Planner(NamedTuple):
     room: Array
 
 
-class Deciding(Crossing):
+class DecisionTask(RiverTask):
     """The agent says what is desirable and when to handle a stone; the shunting model moves.
 
     Observations and actions: the inputs and outputs that `riverworld.decision` describes.

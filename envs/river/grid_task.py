@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from envs.river.arguments import MovingArguments
-from envs.river.crossing import Crossing
+from envs.river.arguments import GridArguments
+from envs.river.base import RiverTask
 from envs.river.episode import Report, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
@@ -33,7 +33,7 @@ class Options(NamedTuple):
     step_cost: float
 
 
-class Moving(Crossing):
+class GridTask(RiverTask):
     """Animats carry stones to bridge a river and reach the resource.
 
     Observations: six flat 0/1 planes of the grid or of a window (`PLANES`), then `SCALARS`.
@@ -48,7 +48,7 @@ class Moving(Crossing):
     keys_help = "Arrows or Q W E, A D, Z X C move. Stones are handled unless Shift is held."
 
     def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
-        chosen = checked(arguments, MovingArguments, task)
+        chosen = checked(arguments, GridArguments, task)
         self._options = Options(chosen.view_radius or 0, chosen.reward == "dense", chosen.step_cost)
         super().__init__(task, worlds, chosen, chosen.animats)
         self.policy_args = {"view_radius": chosen.view_radius, "size": chosen.size}

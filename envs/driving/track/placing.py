@@ -3,14 +3,14 @@
 import numpy as np
 import shapely
 
-from envs.driving.centre_line import CentreLine
 from envs.driving.state import (
     HALF_LENGTH_M,
     HALF_WIDTH_M,
     Body,
     Lane,
 )
-from envs.driving.track_file import Obstacle, Plan, Traffic
+from envs.driving.track.centre_line import CentreLine
+from envs.driving.track.schema import Obstacle, Plan, Traffic
 from jitcore.arrays import Array
 from jitcore.records import records
 

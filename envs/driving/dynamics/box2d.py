@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from envs.driving.road import Road
 from envs.driving.state import (
     FRICTION,
     SUBSTEP_S,
     SUBSTEPS,
     Cars,
 )
+from envs.driving.track.build import Road
 from jitcore.arrays import Array
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter

@@ -2,11 +2,10 @@
 
 import math
 
-from envs.driving.contacts import move_world
-from envs.driving.grid import cell_at
-from envs.driving.motion import cap_speed, place_traffic, set_forces, turn
-from envs.driving.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
-from envs.driving.sensors import observe
+from envs.driving.dynamics.contacts import move_world
+from envs.driving.dynamics.motion import cap_speed, place_traffic, set_forces, turn
+from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
+from envs.driving.dynamics.sensors import observe
 from envs.driving.state import (
     CHECKPOINTS,
     HALF_LENGTH_M,
@@ -18,6 +17,7 @@ from envs.driving.state import (
     Track,
     Tracks,
 )
+from envs.driving.track.grid import cell_at
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel, one_type_kernel

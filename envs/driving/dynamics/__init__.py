@@ -1,0 +1,1 @@
+"""What happens in a tick: forces, contacts, scores and sensors."""
