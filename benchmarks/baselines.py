@@ -30,11 +30,13 @@ def stepper(env: Any, steps: int = 50, agents: int = 1) -> Any:
     def work() -> float:
         acted, waiting = 0, 0
         for _ in range(steps):
-            _, _, ended, late, _ = env.step(actions[next(turn) % len(actions)])
+            _, _, terminated, truncated, _ = env.step(actions[next(turn) % len(actions)])
             acted += getattr(env, "num_envs", 1) - waiting
             if vector:
-                waiting = np.count_nonzero(ended | late)  # their next step only resets them
-            elif ended or late:
+                waiting = np.count_nonzero(
+                    terminated | truncated
+                )  # their next step only resets them
+            elif terminated or truncated:
                 env.reset()
         return acted * agents
 
@@ -140,8 +142,8 @@ def ordinary_cartpole(seed: int, target: float) -> float:
             (seen, _), done = env.reset(seed=each), False
             while not done:
                 left, right = network.activate(seen.tolist())
-                seen, reward, ended, late, _ = env.step(int(right > left))
-                total, done = total + float(reward), ended or late
+                seen, reward, terminated, truncated, _ = env.step(int(right > left))
+                total, done = total + float(reward), terminated or truncated
         return total / len(seeds)
 
     solved = False

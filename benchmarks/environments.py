@@ -20,10 +20,10 @@ CAR_STEPS = "car-steps/s"
 _STEER = np.float32([-0.3, -0.5, 0.2, 0.5, 0.3, 3, 0])
 
 
-def _drive(seen: Any) -> Any:
+def _drive(observation: Any) -> Any:
     """Follow the road, so that cars are timed on the move and sometimes crash."""
-    seen = seen.reshape(-1, 7)
-    return np.column_stack([seen @ _STEER, 7 - 10 * seen[:, 6]])
+    observation = observation.reshape(-1, 7)
+    return np.column_stack([observation @ _STEER, 7 - 10 * observation[:, 6]])
 
 
 def driving_rate(track: str, worlds: int | None, view: str = "gym", **arguments: Any) -> float:
@@ -39,18 +39,21 @@ def driving_rate(track: str, worlds: int | None, view: str = "gym", **arguments:
     _warm_up(env, view)
     while spent < SECONDS:
         began, seed = clock(), seed + (worlds or 1)
-        seen, info = env.reset(seed=seed)
+        observation, info = env.reset(seed=seed)
         spent, done = spent + clock() - began, False
         while not done:
             if view == "zoo":
-                moves = _drive(np.array([seen[car] for car in env.agents]))
+                moves = _drive(np.array([observation[car] for car in env.agents]))
                 actions, count = dict(zip(env.agents, moves, strict=True)), len(moves)
             else:
-                actions, count = _drive(seen).reshape(env.action_space.shape), info["active"].sum()
+                actions, count = (
+                    _drive(observation).reshape(env.action_space.shape),
+                    info["active"].sum(),
+                )
             began = clock()
-            seen, _, ended, late, info = env.step(actions)
+            observation, _, terminated, truncated, info = env.step(actions)
             spent, acted = spent + clock() - began, acted + count
-            done = not env.agents if view == "zoo" else np.all(ended | late)
+            done = not env.agents if view == "zoo" else np.all(terminated | truncated)
     return acted / spent
 
 
@@ -127,8 +130,8 @@ def river() -> Iterator[Row]:
         landscapes = np.zeros_like(iota)
         while not done.all():
             landscapes[~done] = riverworld.shunt(iota[~done])
-            iota, _, ended, late, info = batch.step(landscapes)
-            done = ended | late
+            iota, _, terminated, truncated, info = batch.step(landscapes)
+            done = terminated | truncated
         return float((info["width"] + 1).sum())
 
     yield Row("Shunting model on ladders, batch of 500", rate(ladders), "worlds/s")
@@ -152,9 +155,9 @@ def scaling() -> Iterator[Row]:
                 tracemalloc.start()
             began = time.perf_counter()
             env = gym.make_vec("CollectiveDrive-Custom", worlds, track=path)
-            seen, _ = env.reset(seed=0)
+            observation, _ = env.reset(seed=0)
             for _ in range(100 * (worlds > 1)):
-                seen = env.step(_drive(seen).reshape(worlds, -1))[0]
+                observation = env.step(_drive(observation).reshape(worlds, -1))[0]
             spent, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         return peak / 1e6 if traced else 1000 * spent

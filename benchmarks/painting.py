@@ -29,10 +29,10 @@ _IN_PLACE = {
 
 def cppn(nodes: int, seed: int) -> Network:
     """Every hidden node sees a delta and one other input, so none can be collapsed."""
-    chance, names = np.random.default_rng(seed), list(_SCALAR)
+    rng, names = np.random.default_rng(seed), list(_SCALAR)
 
     def node(key: int, sources: list[int]) -> Node:
-        links = tuple((source, chance.uniform(-3, 3)) for source in sources)
+        links = tuple((source, rng.uniform(-3, 3)) for source in sources)
         return Node(key, names[key % len(names)], "sum", 0.0, 1.0, links)
 
     hidden = [node(k, [-5 - k % 2, -1 - k % 4]) for k in range(1, nodes)]

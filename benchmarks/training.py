@@ -73,7 +73,7 @@ def neat_training() -> Iterator[Row]:
         what = f"NEAT on Track1, 1,000 x 40, {workers} core{'s' * (workers > 1)}"
         yield Row(what, 40_000 / seconds, "evaluations/s", generations[0], 100 * generations[1])
 
-    with time_in(store, "road_from_seed") as builds:
+    with time_in(store, "track_from_seed") as builds:
         seconds, _ = timed_run("CollectiveDrive-Random", generations=40)
     yield Row("Building tracks in a Random run", sum(builds), "s", "the whole run", seconds)
     value = rate(_breeding(), 2)
@@ -103,10 +103,10 @@ def _novelty_overhead() -> Row:
 def _breeding() -> Callable[[], float]:
     settings = resolve("neat", TRACK1)
     breeder = Breeder(build_config(settings.breeding, settings.neat, 1000, 7, 2), 0, [])
-    generations, chance = iter(range(10**9)), np.random.default_rng(0)
+    generations, rng = iter(range(10**9)), np.random.default_rng(0)
 
     def work() -> float:
-        breeder.tell(chance.random(1000).tolist(), generation := next(generations))
+        breeder.tell(rng.random(1000).tolist(), generation := next(generations))
         breeder.breed(generation)
         return 1
 

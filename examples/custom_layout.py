@@ -12,6 +12,6 @@ iota, info = env.reset(seed=0)
 done = False
 while not done:
     print(env.render(), end="\n\n")
-    iota, _, ended, late, info = env.step(riverworld.shunt(iota))
-    done = ended or late
+    iota, _, terminated, truncated, info = env.step(riverworld.shunt(iota))
+    done = terminated or truncated
 print(f"solved: {info['solved']}, in {info['steps']} steps")

@@ -13,12 +13,12 @@ env = gym.make("envs:CollectiveDrive-Track1")
 def evaluate(genomes, config):
     for _, genome in genomes:
         network = neat.nn.FeedForwardNetwork.create(genome, config)
-        seen, _ = env.reset(seed=population.generation)
+        observation, _ = env.reset(seed=population.generation)
         genome.fitness, done = 0.0, False
         while not done:
-            outputs = [network.activate(car) for car in seen.reshape(-1, 7).tolist()]
-            seen, reward, ended, late, _ = env.step(2 * np.ravel(outputs) - 1)
-            genome.fitness, done = genome.fitness + reward, ended or late
+            outputs = [network.activate(car) for car in observation.reshape(-1, 7).tolist()]
+            observation, reward, terminated, truncated, _ = env.step(2 * np.ravel(outputs) - 1)
+            genome.fitness, done = genome.fitness + reward, terminated or truncated
 
 
 classes = (

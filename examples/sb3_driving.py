@@ -23,7 +23,7 @@ seconds = time.perf_counter() - began
 
 # Scored like any champion: by the thesis's fitness, on fresh episodes.
 result = score(
-    lambda seen: model.predict(seen, deterministic=True)[0],
+    lambda observation: model.predict(observation, deterministic=True)[0],
     "CollectiveDrive-Track1",
     episodes=min(steps // 1000, 100),
 )

@@ -29,7 +29,7 @@ print(f"{model.num_timesteps:,} steps in {time.perf_counter() - began:.0f} s")
 
 for width in range(4):
     result = score(
-        lambda seen: model.predict(seen)[0],
+        lambda observation: model.predict(observation)[0],
         "RiverCrossing",
         env_args={"view_radius": 3, "width": width},
         episodes=min(steps // 1000, 1000),

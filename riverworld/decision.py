@@ -34,10 +34,10 @@ class DecisionNetwork:
 
 def decision_table(policy: Callable[[Array], ArrayLike]) -> list[list[int]]:
     """Ask a policy all ten questions, and give its table of -1, 0 and 1."""
-    questions = np.zeros((2 * KINDS, KINDS + 1), np.float32)
-    for row, inputs in enumerate(questions):
-        pose_question(row, inputs)
-    return [[cut(x) for x in np.asarray(policy(inputs), np.float32)] for inputs in questions]
+    all_inputs = np.zeros((2 * KINDS, KINDS + 1), np.float32)
+    for row, inputs in enumerate(all_inputs):
+        encode_inputs(row, inputs)
+    return [[threshold(x) for x in np.asarray(policy(inputs), np.float32)] for inputs in all_inputs]
 
 
 @helper
@@ -47,22 +47,22 @@ def situation(grid: Array, animat: Animat) -> int:
 
 
 @helper
-def pose_question(row: int, inputs: Array) -> None:
+def encode_inputs(row: int, inputs: Array) -> None:
     for cell in range(KINDS):
         inputs[cell] = cell == row % KINDS
     inputs[KINDS] = row // KINDS
 
 
 @helper
-def cut(output: float) -> int:
+def threshold(output: float) -> int:
     return int(output > THRESHOLD) - int(output < -THRESHOLD)
 
 
 @helper
 def paint_iota(grid: Array, outputs: Array, iota: Array) -> bool:
     """Write each square's desirability into a flat map, and say whether the map changed."""
-    resource, stone = np.float32(cut(outputs[1])), np.float32(cut(outputs[2]))
-    water, trap = np.float32(cut(outputs[3])), np.float32(cut(outputs[4]))
+    resource, stone = np.float32(threshold(outputs[1])), np.float32(threshold(outputs[2]))
+    water, trap = np.float32(threshold(outputs[3])), np.float32(threshold(outputs[4]))
     changes = np.int32(0)
     for i in range(grid.size):
         cell = grid.flat[i]

@@ -21,7 +21,7 @@ def handle_stone(grid: Array, animat: Animat, wish: int) -> bool:
 
 
 @helper
-def meet_fate(world: World, grid: Array, animat: Animat) -> None:
+def resolve_cell(world: World, grid: Array, animat: Animat) -> None:
     """After any handling: water and traps kill, and the resource solves the world."""
     cell = grid[animat.row, animat.col]
     if cell == Cell.RESOURCE:

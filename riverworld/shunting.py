@@ -25,11 +25,11 @@ def shunt(iota: ArrayLike) -> Array:
     rows, cols = maps.shape[-2:]
     landscapes = np.empty_like(maps)
     batch = maps.reshape(-1, rows * cols), landscapes.reshape(-1, rows, cols)
-    _shunt_all(*batch, workspace(rows, cols))
+    _shunt_all(*batch, new_workspace(rows, cols))
     return landscapes
 
 
-def workspace(rows: int, cols: int) -> Array:
+def new_workspace(rows: int, cols: int) -> Array:
     """Room for `spread`: three flat grids with a border of dead cells."""
     return np.zeros((3, _swept(rows, cols) + 2 * (cols + 2)), np.float32)
 
@@ -40,13 +40,13 @@ def _swept(rows: int, cols: int) -> int:
 
 
 @kernel
-def _shunt_all(maps: Array, landscapes: Array, room: Array) -> None:
+def _shunt_all(maps: Array, landscapes: Array, workspace: Array) -> None:
     for i in range(len(maps)):
-        spread(maps[i], landscapes[i], room)
+        spread(maps[i], landscapes[i], workspace)
 
 
 @helper
-def spread(iota: Array, landscape: Array, room: Array) -> None:
+def spread(iota: Array, landscape: Array, workspace: Array) -> None:
     """Fill a (rows, cols) landscape from a flat iota map.
 
     Only positive activity spreads, so the sweeps hold that part alone, and a cell that must stay
@@ -54,7 +54,7 @@ def spread(iota: Array, landscape: Array, room: Array) -> None:
     """
     rows, cols = landscape.shape
     stride, first = cols + 1, cols + 2
-    inputs, now, then = room[0], room[1], room[2]
+    inputs, now, then = workspace[0], workspace[1], workspace[2]
     for i in range(len(inputs)):
         inputs[i], now[i] = -np.inf, 0
     for row in range(rows):

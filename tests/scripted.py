@@ -19,16 +19,16 @@ def play_batch(name, policy, episodes, seed=0, **arguments):
     returns, done = np.zeros(episodes), np.zeros(episodes, bool)
     while not done.all():
         actions = policy(observations.reshape(episodes, env.metadata["team"]["agents"], -1))
-        observations, rewards, ended, late, info = env.step(actions.reshape(episodes, -1))
-        returns, done = returns + rewards, ended | late
+        observations, rewards, terminated, truncated, info = env.step(actions.reshape(episodes, -1))
+        returns, done = returns + rewards, terminated | truncated
     return returns, info
 
 
 def blind_follower(gain, speed):
     """Head for the next checkpoint at a steady speed, ignoring the sensors."""
 
-    def policy(seen):
-        return np.stack([gain * seen[..., -2], 10 * (speed - seen[..., -1])], axis=-1)
+    def policy(observation):
+        return np.stack([gain * observation[..., -2], 10 * (speed - observation[..., -1])], axis=-1)
 
     return policy
 
@@ -40,21 +40,21 @@ class CarefulDriver:
 
     def __init__(self, env):
         self.simulation = env.unwrapped.simulation
-        road = self.simulation.road(0)
-        self.paths = [self.plan(road, line) for line in road.lines]
+        track = self.simulation.track(0)
+        self.paths = [self.plan(track, line) for line in track.lines]
 
     @staticmethod
-    def plan(road, line):
+    def plan(track, line):
         """The cheapest gentle path through a lattice of offsets, by dynamic programming."""
         along, offsets = np.arange(0, line.length_m + 40, 5.0), np.arange(-12, 12.1, 0.5)
         x, y, _, _ = line.pose(along[:, None], offsets)
         cost = np.zeros_like(x)
-        for box in road.obstacles:
+        for box in track.obstacles:
             dx, dy = x - box["x"], y - box["y"]
             ahead, left = dx * box["cos"] + dy * box["sin"], dy * box["cos"] - dx * box["sin"]
             gap = abs(left) - box["half_width"]
             cost += (abs(ahead) < box["half_length"] + 10) * (4 - gap).clip(0) ** 2 * 100
-        for lane in road.track.lanes[~road.track.lanes["crossing"]]:
+        for lane in track.arrays.lanes[~track.arrays.lanes["crossing"]]:
             cost += (4 - abs(offsets - lane["offset"])).clip(0) * 3
         cost[0] += 1e3 * abs(offsets)
         swerve, choices = 4 * (offsets[:, None] - offsets) ** 2, []

@@ -30,9 +30,9 @@ def custom(tmp_path):
 def drive(env, action, steps=10_000):
     total = 0.0
     for _ in range(steps):
-        observation, reward, ended, late, info = env.step(action)
+        observation, reward, terminated, truncated, info = env.step(action)
         total += reward
-        if ended or late:
+        if terminated or truncated:
             break
     return total, observation, info
 
@@ -42,8 +42,8 @@ def place(env, car, **fields):
         env.unwrapped.simulation.cars.bodies[name][0, car] = value
 
 
-def surface_of(road):
-    return shapely.build_area(shapely.MultiLineString(road.rings))
+def surface_of(track):
+    return shapely.build_area(shapely.MultiLineString(track.rings))
 
 
 @pytest.mark.parametrize("sensors", ["thesis", "focused", [(c, 40) for c in range(-160, 181, 34)]])
@@ -59,17 +59,17 @@ def test_sensors_agree_with_shapely(name, sensors):
     )
     simulation, chance = env.unwrapped.simulation, np.random.default_rng(0)
     count, kinds_seen = len(simulation.wedges), set()
-    seen, _ = env.reset(seed=4)
-    road = simulation.road(0)
+    observation, _ = env.reset(seed=4)
+    track = simulation.track(0)
     walls, obstacles = (
-        shapely.MultiLineString(road.rings),
-        shapely.polygons(corners(road.obstacles)),
+        shapely.MultiLineString(track.rings),
+        shapely.polygons(corners(track.obstacles)),
     )
     for step in range(400):
-        seen = seen.reshape(simulation.agents, -1)
-        steer = 2 * seen[:, count] + chance.normal(0, 0.3, simulation.agents)
-        seen, _, ended, _, info = env.step(np.c_[steer, np.ones_like(steer)].ravel())
-        if ended:
+        observation = observation.reshape(simulation.agents, -1)
+        steer = 2 * observation[:, count] + chance.normal(0, 0.3, simulation.agents)
+        observation, _, terminated, _, info = env.step(np.c_[steer, np.ones_like(steer)].ravel())
+        if terminated:
             break
         bodies = simulation.cars.bodies[0]
         boxes, is_car = (
@@ -79,7 +79,10 @@ def test_sensors_agree_with_shapely(name, sensors):
         for me in np.flatnonzero(info["active"])[: 3 * (step % 12 == 0)]:
             car, others = bodies[me], bodies["present"] & (np.arange(len(bodies)) != me)
             things = [[walls], obstacles, boxes[others & ~is_car], boxes[others & is_car]]
-            eye, readings = np.array([car["x"], car["y"]]), seen.reshape(simulation.agents, -1)[me]
+            eye, readings = (
+                np.array([car["x"], car["y"]]),
+                observation.reshape(simulation.agents, -1)[me],
+            )
             for k, (centre, width) in enumerate(np.radians(simulation.wedges)):
                 angles = (
                     np.arctan2(car["sin"], car["cos"]) + centre + np.array([-0.5, 0, 0.5]) * width
@@ -107,9 +110,9 @@ def test_no_car_leaves_the_road_at_top_speed(name):
     )
     env.reset(seed=[0] * worlds)
     simulation = env.unwrapped.simulation
-    bodies, road = simulation.cars.bodies[:, : simulation.agents], simulation.road(0)
-    surface = surface_of(road).buffer(0.02)
-    solid = shapely.union_all(shapely.polygons(corners(road.obstacles, -0.3)))
+    bodies, track = simulation.cars.bodies[:, : simulation.agents], simulation.track(0)
+    surface = surface_of(track).buffer(0.02)
+    solid = shapely.union_all(shapely.polygons(corners(track.obstacles, -0.3)))
     shapely.prepare([surface, solid])
     held = chance.choice([-1, -0.1, 0, 0, 0.1, 1], bodies.shape)
     for step in range(400):
@@ -152,8 +155,8 @@ def test_a_careful_driver_finishes_every_track_untouched(name):
     env.reset(seed=0)
     driver, total, done = CarefulDriver(env), 0.0, False
     while not done:
-        _, reward, ended, late, info = env.step(driver())
-        total, done = total + reward, ended or late
+        _, reward, terminated, truncated, info = env.step(driver())
+        total, done = total + reward, terminated or truncated
     assert total == pytest.approx(1)
     assert not info["collisions"].any()
 
@@ -174,8 +177,8 @@ def test_one_connection_is_not_enough_for_track1():
         weights = np.zeros((100, 16))
         weights[np.arange(100), chance.integers(16, size=100)] = chance.uniform(-5, 5, 100)
 
-        def policy(seen, weights=weights):
-            inputs = np.dstack([seen, np.ones(seen.shape[:2])])
+        def policy(observation, weights=weights):
+            inputs = np.dstack([observation, np.ones(observation.shape[:2])])
             return 2 / (1 + np.exp(-4.9 * inputs @ weights.reshape(100, 8, 2))) - 1
 
         bests.append(play_batch("CollectiveDrive-Track1", policy, 100, seed=100 * seed)[0].max())
@@ -183,11 +186,11 @@ def test_one_connection_is_not_enough_for_track1():
 
 
 def test_tracks_have_the_thesis_layouts():
-    roads = [gym.make(name).unwrapped.simulation.road(0) for name in TRACKS]
-    assert [len(road.obstacles) for road in roads] == [2, 3, 4, 9, 3, 9, 17, 0, 7, 16]
-    assert [len(road.lines) for road in roads] == [1] * 7 + [3] * 3
-    assert [road.track.summary["hilly"][0] for road in roads] == [0, 1, 1, 1, 0, 0, 0, 1, 1, 1]
-    for line in (line for road in roads for line in road.lines):
+    roads = [gym.make(name).unwrapped.simulation.track(0) for name in TRACKS]
+    assert [len(track.obstacles) for track in roads] == [2, 3, 4, 9, 3, 9, 17, 0, 7, 16]
+    assert [len(track.lines) for track in roads] == [1] * 7 + [3] * 3
+    assert [track.arrays.summary["hilly"][0] for track in roads] == [0, 1, 1, 1, 0, 0, 0, 1, 1, 1]
+    for line in (line for track in roads for line in track.lines):
         turns = np.diff(np.unwrap(np.arctan2(line.stations["sin"], line.stations["cos"])))
         assert line.length_m == pytest.approx(1000, abs=5)
         assert line.spacing_m / np.abs(turns).max() > 75
@@ -271,9 +274,9 @@ def test_dense_reward_pays_every_step_and_the_same_in_all(custom):
 def test_a_stuck_car_ends_and_stays_in_the_way(custom):
     env = custom(STRAIGHT, cars=2)
     place(env, 1, x=-20, y=0)
-    _, seen, info = drive(env, [0, -1, 0, 0.1], 30)
+    _, observation, info = drive(env, [0, -1, 0, 0.1], 30)
     assert info["active"].tolist() == [False, True]
-    assert seen[7 + 2] > 0.6
+    assert observation[7 + 2] > 0.6
     assert drive(custom(STRAIGHT, stuck_seconds=0), [0, -1], 100)[2]["active"].all()
 
 
@@ -303,10 +306,10 @@ def test_random_tracks_follow_their_seed_and_arguments():
     env = gym.make_vec("CollectiveDrive-Random", 3, merges=2, obstacles=5, traffic=1, hills=0)
     simulation = env.unwrapped.simulation
     env.reset(seed=[1, 2, 1])
-    first, second, third = map(simulation.road, range(3))
+    first, second, third = map(simulation.track, range(3))
     assert first is third
     assert not np.array_equal(first.rings[0], second.rings[0])
-    assert (len(first.lines), len(first.obstacles), len(first.track.lanes)) == (3, 5, 1)
+    assert (len(first.lines), len(first.obstacles), len(first.arrays.lanes)) == (3, 5, 1)
 
 
 @pytest.mark.parametrize(
@@ -334,15 +337,15 @@ def test_a_crowded_random_track_has_a_way_through(arguments):
     env = gym.make("CollectiveDrive-Random", length=400, obstacles=54, **arguments)
     for seed in range(12):
         env.reset(seed=seed)
-        road = env.unwrapped.simulation.road(0)
-        things = shapely.GeometryCollection(list(shapely.polygons(corners(road.obstacles))))
-        edges = shapely.union_all([*map(shapely.LineString, road.rings), things]).buffer(0.9)
-        for line in road.lines:
+        track = env.unwrapped.simulation.track(0)
+        things = shapely.GeometryCollection(list(shapely.polygons(corners(track.obstacles))))
+        edges = shapely.union_all([*map(shapely.LineString, track.rings), things]).buffer(0.9)
+        for line in track.lines:
             along, offsets = np.arange(0, line.length_m, 0.2), np.arange(-6, 6, 0.1)
             x, y, _, _ = line.pose(along[:, None], offsets)
             regions, _ = ndimage.label(~shapely.contains_xy(edges, x, y))
             assert regions[0, 60] == regions[-1, 60] > 0
-        assert len(road.obstacles) == 54
+        assert len(track.obstacles) == 54
 
 
 def test_more_obstacles_than_fit_are_refused():

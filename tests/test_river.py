@@ -28,13 +28,13 @@ def make(layout, name="RiverCrossing", **arguments):
 
 def solve(name, policy, worlds, **arguments):
     env = gym.make_vec(name, worlds, autoreset_mode="Disabled", **arguments)
-    seen, info = env.reset(seed=0)
+    observation, info = env.reset(seed=0)
     returns, done = np.zeros(worlds), np.zeros(worlds, bool)
     actions = np.zeros(env.action_space.shape, np.float32)
     while not done.all():
-        actions[~done] = policy(seen[~done])
-        seen, rewards, ended, late, info = env.step(actions)
-        returns, done = returns + rewards, ended | late
+        actions[~done] = policy(observation[~done])
+        observation, rewards, terminated, truncated, info = env.step(actions)
+        returns, done = returns + rewards, terminated | truncated
     return returns, info
 
 
@@ -64,8 +64,14 @@ def test_building_a_bridge():
     env.step(DOWN)
     assert env.render() == "..R..\n~~.~~\nx.A..\n....."
     env.step(UP)
-    _, reward, ended, _, info = env.step(UP)
-    assert (reward, ended, info["solved"], info["steps"], info["width"]) == (0.99, True, True, 5, 1)
+    _, reward, terminated, _, info = env.step(UP)
+    assert (reward, terminated, info["solved"], info["steps"], info["width"]) == (
+        0.99,
+        True,
+        True,
+        5,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,10 +93,10 @@ def test_ways_to_fail(actions, failure):
 
 
 def test_what_an_animat_sees():
-    seen, _ = make(SMALL, view_radius=1).reset()
-    planes = seen[:-5].reshape(6, 3, 3)
+    observation, _ = make(SMALL, view_radius=1).reset()
+    planes = observation[:-5].reshape(6, 3, 3)
     assert np.argwhere(planes).tolist() == [[1, 0, 1], [5, 2, 0], [5, 2, 1], [5, 2, 2]]
-    assert seen[-5:].tolist() == [0.75, 0.5, 0, -0.75, 0]
+    assert observation[-5:].tolist() == [0.75, 0.5, 0, -0.75, 0]
     planes = make(SMALL).reset()[0][:-5].reshape(6, 4, 5)
     assert planes.sum(axis=(1, 2)).tolist() == [1, 1, 5, 1, 0, 1]
     assert planes[5, 3, 2] == 1
@@ -143,10 +149,10 @@ def test_a_decision_network_and_its_table_play_alike(seed):
     if seed % 2:  # a nearly right table gets further than a random one
         table = np.where(chance.random((10, 5)) < 0.1, table, DEFAULT_TABLE)
 
-    def look_up(seen):
-        return table[(5 * seen[:, 5]).astype(int) + seen[:, :5].argmax(axis=1)]
+    def look_up(observation):
+        return table[(5 * observation[:, 5]).astype(int) + observation[:, :5].argmax(axis=1)]
 
-    policy = look_up if seed % 2 else lambda seen: [network(row) for row in seen]
+    policy = look_up if seed % 2 else lambda observation: [network(row) for row in observation]
     deciding = solve("RiverCrossing-Decision", policy, 4)
     planning = solve("RiverCrossing-Landscape", shunt, 4, decision=table)
     np.testing.assert_array_equal(deciding[0], planning[0])
@@ -191,8 +197,8 @@ def test_stones_are_conserved_nothing_lives_in_danger_and_batches_match(
     at_start = stones(0)
     for _ in range(60):
         actions = chance.choice([8, 9, 9, 10, 11, 12, 14, 1], batch.action_space.shape)
-        seen, *_, info = batch.step(actions)
-        np.testing.assert_array_equal(single.step(actions[1])[0], seen[1])
+        observation, *_, info = batch.step(actions)
+        np.testing.assert_array_equal(single.step(actions[1])[0], observation[1])
         np.testing.assert_array_equal(stones(info["carrying"].sum(axis=1)), at_start)
         for grid, places, active in zip(
             grids, info["position"].astype(int), info["active"], strict=True

@@ -122,4 +122,6 @@ def test_any_scribble_gives_a_track_or_names_its_route(tmp_path_factory, points,
         env, refusal = open_track(tmp_path_factory.mktemp("t"), text, physics=physics), ""
     except ValueError as error:
         env, refusal = None, str(error)
-    assert "route[0]" in refusal or all(seen in env.observation_space for seen in states(env, 80))
+    assert "route[0]" in refusal or all(
+        observation in env.observation_space for observation in states(env, 80)
+    )

@@ -173,12 +173,12 @@ def test_a_folder_is_never_overwritten_or_shared(finished, tmp_path):
 def test_a_champion_is_a_plain_policy_and_plays_its_own_task_unshaped(finished):
     champion = pickle.loads(pickle.dumps(load_champion(finished[0])))
     env, total, done = gym.make(TRACK1, sensors="focused", cars=1), 0.0, False
-    seen, _ = env.reset(seed=2)
-    assert champion(seen[:7]).shape == (2,)
-    assert champion(np.tile(seen, (4, 3))).shape == (4, 6)
+    observation, _ = env.reset(seed=2)
+    assert champion(observation[:7]).shape == (2,)
+    assert champion(np.tile(observation, (4, 3))).shape == (4, 6)
     while not done:
-        seen, reward, ended, late, _ = env.step(champion(seen))
-        total, done = total + reward, ended or late
+        observation, reward, terminated, truncated, _ = env.step(champion(observation))
+        total, done = total + reward, terminated or truncated
     assert score(finished[0], episodes=3).returns[2] == total > 0
     with pytest.raises(ValueError, match=f"trained on {TRACK1}, and does not fit CartPole-v1"):
         score(champion, "CartPole-v1")
@@ -231,8 +231,8 @@ def test_every_kind_of_action(actions, best, tmp_path):
     train(toys.Counting, env_args=arguments, out=tmp_path, workers=1, **SMALL | {"generations": 15})
     assert score(tmp_path, "toys:Counting", env_args=arguments, workers=1).mean_return > 0.95 * best
     env = toys.Counting(actions)
-    seen = gym.spaces.flatten(env.observation_space, env.reset()[0])
-    assert load_champion(tmp_path)(seen) in env.action_space
+    observation = gym.spaces.flatten(env.observation_space, env.reset()[0])
+    assert load_champion(tmp_path)(observation) in env.action_space
 
 
 def test_fatal_events_forfeit_later_episodes():
@@ -288,14 +288,14 @@ def test_any_policy_is_scored_by_the_same_protocol():
     np.testing.assert_array_equal(each.returns[1:], team.returns)
     assert each.interval[0] < each.mean_return < each.interval[1]
     with pytest.raises(ValueError, match="needs --per team"):
-        score(lambda seen: np.zeros(6), TRACK1)
+        score(lambda observation: np.zeros(6), TRACK1)
 
 
 def test_an_endless_episode_is_refused_rather_than_left_to_hang():
     with pytest.raises(ValueError, match="give the environment a time limit"):
-        score(lambda seen: 0, "CliffWalking-v1", episodes=1)
+        score(lambda observation: 0, "CliffWalking-v1", episodes=1)
     limited = score(
-        lambda seen: 0, "CliffWalking-v1", env_args={"max_episode_steps": 9}, episodes=1
+        lambda observation: 0, "CliffWalking-v1", env_args={"max_episode_steps": 9}, episodes=1
     )
     assert limited.mean_return == -9
 

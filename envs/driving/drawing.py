@@ -9,7 +9,7 @@ import pygame
 
 from envs.canvas import INK, PAPER, Colour, canvas, fill, label
 from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
-from envs.driving.track.build import Road
+from envs.driving.track.build import Track
 from envs.driving.track.placing import corners
 from envs.driving.track.walls import RUN_OFF_M
 from jitcore.arrays import Array
@@ -42,18 +42,18 @@ class View(NamedTuple):
 
 
 def draw(simulation: Driving, world: int, overview: bool) -> Array:
-    road, cars = simulation.road(world), simulation.cars
+    track, cars = simulation.track(world), simulation.cars
     bodies, active = cars.bodies[world], simulation.out.active[world]
     passed = cars.checkpoints[world]
     surface, picture = canvas(OVERVIEW_SIZE if overview else SIZE)
     fill(picture, GRASS)
     if overview:
-        view = _fit(road, surface)
+        view = _fit(track, surface)
     else:
         view = View(surface, _focus(bodies, active, passed), PIXELS_PER_M)
-    _draw_road(view, road)
-    _draw_gates(view, road, passed.reshape(len(road.lines), -1).max(axis=1))
-    _draw_boxes(view, road.obstacles, OBSTACLE)
+    _draw_road(view, track)
+    _draw_gates(view, track, passed.reshape(len(track.lines), -1).max(axis=1))
+    _draw_boxes(view, track.obstacles, OBSTACLE)
     for car in np.flatnonzero(active):
         _draw_wedges(view, bodies[car], simulation.wedges, simulation.out.observations[world, car])
     team, traffic = bodies[: len(active)], bodies[len(active) :]
@@ -61,11 +61,11 @@ def draw(simulation: Driving, world: int, overview: bool) -> Array:
     _draw_boxes(view, team[team["present"] & ~active], ENDED)
     _draw_boxes(view, team[active], DRIVING)
     if overview:
-        low, high = road.track.stations["z"].min(), road.track.stations["z"].max()
+        low, high = track.arrays.stations["z"].min(), track.arrays.stations["z"].max()
         heights = f"heights from {low:z.0f} m (dark) to {high:z.0f} m (light)"
-        status = f"{road.lines[0].length_m:,.0f} m, {heights if low < high else 'flat'}"
+        status = f"{track.lines[0].length_m:,.0f} m, {heights if low < high else 'flat'}"
     else:
-        _draw_map(view.surface, road, team)
+        _draw_map(view.surface, track, team)
         status = (
             f"{simulation.out.steps[world] * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
             f" / {CHECKPOINTS}     collisions {cars.collisions[world].sum()}"
@@ -83,19 +83,19 @@ def _focus(bodies: Array, active: Array, passed: Array) -> Array:
     return np.array([(near[a] + 18 * near[b]).mean() for a, b in (("x", "cos"), ("y", "sin"))])
 
 
-def _fit(road: Road, surface: pygame.Surface) -> View:
-    points = np.concatenate(road.rings)
+def _fit(track: Track, surface: pygame.Surface) -> View:
+    points = np.concatenate(track.rings)
     low, high = points.min(axis=0), points.max(axis=0)
     return View(surface, (low + high) / 2, 0.9 * float(min(surface.get_size() / (high - low))))
 
 
-def _draw_road(view: View, road: Road) -> None:
-    surface, stations = view.surface, road.track.stations
+def _draw_road(view: View, track: Track) -> None:
+    surface, stations = view.surface, track.arrays.stations
     heights = stations["z"]
-    for line in road.lines:
+    for line in track.lines:
         # One level strip before the start, a strip between each two stations, and one after.
         along = np.linspace(0, line.length_m, len(line.stations))
-        along = np.r_[-road.apron_m, along, line.length_m + RUN_OFF_M]
+        along = np.r_[-track.apron_m, along, line.length_m + RUN_OFF_M]
         edges = np.array([[1], [-1], [0]]) * line.half_width_m
         left, right, middle = view.at(np.stack(line.pose(along, edges)[:2], axis=-1))
         strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
@@ -109,14 +109,14 @@ def _draw_road(view: View, road: Road) -> None:
             pygame.draw.aaline(
                 surface, PAINT, middle[i], middle[i] + 0.4 * (middle[i + 1] - middle[i])
             )
-    for ring in road.rings:
+    for ring in track.rings:
         points = view.at(ring)
         for i in view.visible(np.stack([points[:-1], points[1:]], axis=1)):
             pygame.draw.line(surface, KERB, points[i], points[i + 1], 3)
 
 
-def _draw_gates(view: View, road: Road, passed_on_route: Array) -> None:
-    gates = road.track.gates
+def _draw_gates(view: View, track: Track, passed_on_route: Array) -> None:
+    gates = track.arrays.gates
     reach = np.column_stack([gates["left"], -gates["right"]])
     x, y, cos, sin = (gates[key][:, None] for key in ("x", "y", "cos", "sin"))
     ends = view.at(np.stack([x - reach * sin, y + reach * cos], axis=-1))
@@ -155,10 +155,10 @@ def _draw_wedges(view: View, car: Any, wedges: Any, readings: Array) -> None:
     view.surface.blit(glass, low)
 
 
-def _draw_map(surface: pygame.Surface, road: Road, team: Array) -> None:
-    view = _fit(road, pygame.Surface(MAP_SIZE))
+def _draw_map(surface: pygame.Surface, track: Track, team: Array) -> None:
+    view = _fit(track, pygame.Surface(MAP_SIZE))
     view.surface.fill(PAPER)
-    for line in road.lines:
+    for line in track.lines:
         points = np.column_stack([line.stations["x"], line.stations["y"]])
         pygame.draw.lines(view.surface, PAINT, False, view.at(points).tolist(), 3)
     for point in view.at(np.column_stack([team["x"], team["y"]])).tolist():

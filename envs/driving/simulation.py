@@ -17,9 +17,9 @@ from envs.driving.arguments import (
 from envs.driving.dynamics import tick
 from envs.driving.dynamics.sensors import LAYOUTS, build_fans
 from envs.driving.state import CHECKPOINTS, TICK_S, Body, Cars, Driver, Rules, World
-from envs.driving.track.build import Road
+from envs.driving.track.build import Track
 from envs.driving.track.schema import BUILT_IN
-from envs.driving.track.store import TrackStore, road_from_file, road_from_seed
+from envs.driving.track.store import TrackStore, track_from_file, track_from_seed
 from envs.simulation import Simulation
 from inputcheck.values import checked
 from jitcore.arrays import Array
@@ -57,8 +57,8 @@ class Driving(Simulation):
     def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
         name = task.removeprefix("CollectiveDrive-").lower()
         self.arguments = chosen = checked(arguments, _ARGUMENTS.get(name, FileArguments), task)
-        self._first_road = road = _first_road(task, name, chosen)
-        self.store = TrackStore(road)
+        self._first_road = track = _first_road(task, name, chosen)
+        self.store = TrackStore(track)
         self.wedges = LAYOUTS[chosen.sensors] if isinstance(chosen.sensors, str) else chosen.sensors
         self._fans = build_fans(self.wedges)
         self._rules = Rules(
@@ -71,7 +71,7 @@ class Driving(Simulation):
         )
         low = np.zeros(len(self.wedges) * (1 + chosen.typed_sensors) + 2, np.float32)
         low[len(self.wedges)] = -1
-        cars, traffic = len(road.track.starts), len(road.track.lanes)
+        cars, traffic = len(track.arrays.starts), len(track.arrays.lanes)
         super().__init__(
             worlds,
             cars,
@@ -103,11 +103,11 @@ class Driving(Simulation):
 
             self._box2d = box2d.Box2DEngine()
 
-    def road(self, world: int) -> Road:
+    def track(self, world: int) -> Track:
         seed = self.store.seed_of(self.cars.worlds["track"][world])
         if seed is None or not isinstance(self.arguments, RandomArguments):
             return self._first_road
-        return road_from_seed(self.arguments, seed)
+        return track_from_seed(self.arguments, seed)
 
     def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
         if isinstance(self.arguments, RandomArguments):
@@ -124,7 +124,7 @@ class Driving(Simulation):
             return
         tick.before_moving(tracks, self.cars, self.out, actions)
         running = (~(self.out.terminated | self.out.truncated)).nonzero()[0]
-        self._box2d.move(self.cars, running, self.road)
+        self._box2d.move(self.cars, running, self.track)
         tick.after_moving(rules, fans, tracks, self.cars, self.out, self.max_steps)
 
     def state(self, world: int) -> Array:
@@ -148,13 +148,13 @@ class Driving(Simulation):
         return [steer, ("up" in held) - ("down" in held)]
 
 
-def _first_road(task: str, name: str, arguments: Arguments) -> Road:
+def _first_road(task: str, name: str, arguments: Arguments) -> Track:
     """The only track of most ids. For random tracks, one that shows how many cars they hold."""
     if isinstance(arguments, RandomArguments):
-        return road_from_seed(arguments, 0)
+        return track_from_seed(arguments, 0)
     assert isinstance(arguments, FileArguments)
     if not isinstance(arguments, CustomArguments):
-        return road_from_file(BUILT_IN / f"{name}.toml", arguments)
+        return track_from_file(BUILT_IN / f"{name}.toml", arguments)
     if not arguments.track:
         raise ValueError(f"{task} needs a track file, as track=PATH")
-    return road_from_file(Path(arguments.track).expanduser(), arguments)
+    return track_from_file(Path(arguments.track).expanduser(), arguments)

@@ -41,8 +41,8 @@ class Body:
     vx: float  # m/s
     vy: float
     spin: float  # rad/s, anticlockwise
-    shove_x: float  # m that contacts add to its next move
-    shove_y: float
+    correction_x: float  # m that contacts add to its next move
+    correction_y: float
     half_length: float  # m
     half_width: float
     mobility: float  # 1 if contacts move it, else 0
@@ -55,7 +55,7 @@ class Driver:
 
     ax: float  # m/s^2 from engine, tyres and slope, held for the tick
     ay: float
-    spin_up: float  # rad/s^2
+    angular_acceleration: float  # rad/s^2
     from_x: float  # m, where this tick began
     from_y: float
     rest_x: float  # m, where it was `still_ticks` ago
@@ -144,7 +144,7 @@ class Summary:
     hilly: bool
 
 
-class Track(NamedTuple):
+class TrackArrays(NamedTuple):
     """A built track, which never changes. In `Tracks` each array has a leading track axis."""
 
     summary: Array  # (1,) Summary
@@ -158,7 +158,7 @@ class Track(NamedTuple):
     starts: Array  # (cars,) Body, route after route
 
 
-Tracks = Track
+TrackStack = TrackArrays
 
 
 class Cars(NamedTuple):

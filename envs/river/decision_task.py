@@ -13,9 +13,9 @@ from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.compiler import helper, one_type_kernel
-from riverworld.decision import KINDS, cut, paint_iota, pose_question, situation
-from riverworld.rules import check_time, climb, handle_stone, meet_fate
-from riverworld.shunting import spread, workspace
+from riverworld.decision import KINDS, encode_inputs, paint_iota, situation, threshold
+from riverworld.rules import check_time, climb, handle_stone, resolve_cell
+from riverworld.shunting import new_workspace, spread
 from riverworld.state import Cell, Rivers, Rules
 
 
@@ -24,7 +24,7 @@ class Planner(NamedTuple):
 
     iota: Array  # (worlds, rows * cols) float32
     landscapes: Array  # (worlds, rows, cols) float32
-    room: Array
+    workspace: Array
 
 
 class DecisionTask(RiverTask):
@@ -43,7 +43,7 @@ class DecisionTask(RiverTask):
         self._planner = Planner(
             iota=np.zeros((worlds, rows * cols), np.float32),
             landscapes=np.zeros((worlds, rows, cols), np.float32),
-            room=workspace(rows, cols),
+            workspace=new_workspace(rows, cols),
         )
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
@@ -72,8 +72,8 @@ def _advance(
         if not begin_step(out, index):
             continue
         world, grid, animat = rivers.worlds[index], rivers.grids[index], rivers.animats[index, 0]
-        handled = handle_stone(grid, animat, cut(actions[index, 0, 0]))
-        meet_fate(world, grid, animat)
+        handled = handle_stone(grid, animat, threshold(actions[index, 0, 0]))
+        resolve_cell(world, grid, animat)
         moves = animat.playing and not handled
         if moves:
             _move(planner, rivers, index, actions[index, 0])
@@ -81,16 +81,16 @@ def _advance(
         report.speed[index, 0] = moves
         out.rewards[index, 0] = animat.arrived - step_cost * moves
         conclude(rules, rivers, report, out, index, max_steps)
-        pose_question(situation(grid, animat), out.observations[index, 0])
+        encode_inputs(situation(grid, animat), out.observations[index, 0])
 
 
 @helper
 def _move(planner: Planner, rivers: Rivers, index: int, outputs: Array) -> None:
     world, grid, animat = rivers.worlds[index], rivers.grids[index], rivers.animats[index, 0]
     if paint_iota(grid, outputs, planner.iota[index]):
-        spread(planner.iota[index], planner.landscapes[index], planner.room)
+        spread(planner.iota[index], planner.landscapes[index], planner.workspace)
     climb(world, planner.landscapes[index], animat)
     world.steps += 1
     # Carrying a stone into water, its fate waits on the next answer.
     if not (animat.carrying and grid[animat.row, animat.col] == Cell.WATER):
-        meet_fate(world, grid, animat)
+        resolve_cell(world, grid, animat)

@@ -15,7 +15,7 @@ from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel, one_type_kernel
 from jitcore.rng import below
 from riverworld.generation import is_taken
-from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, meet_fate
+from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, resolve_cell
 from riverworld.state import MOVES, Animat, Cell, Rivers, Rules, World
 
 PLANES = 6  # resource, stones, water, traps, other animats, and itself or what is off the grid
@@ -125,7 +125,7 @@ def _move(world: World, grid: Array, animats: Array, animat: Animat, action: int
         animat.row, animat.col = row, col
     if action >= len(MOVES):
         handle_stone(grid, animat, PUT_DOWN if animat.carrying else PICK_UP)
-    meet_fate(world, grid, animat)
+    resolve_cell(world, grid, animat)
 
 
 @helper
@@ -155,24 +155,24 @@ def _look(options: Options, rivers: Rivers, out: Outcome, index: int) -> None:
     tall, side = (2 * radius + 1, 2 * radius + 1) if radius else (rows, cols)
     area = tall * side
     for i in range(len(animats)):
-        me, seen = animats[i], out.observations[index, i]
+        me, observation = animats[i], out.observations[index, i]
         top, left = (me.row - radius, me.col - radius) if radius else (0, 0)
-        for k in range(len(seen)):
-            seen[k] = 0
+        for k in range(len(observation)):
+            observation[k] = 0
         for row in range(tall):
             for col in range(side):
                 if not (0 <= top + row < rows and 0 <= left + col < cols):
-                    seen[LAST_PLANE * area + row * side + col] = 1
+                    observation[LAST_PLANE * area + row * side + col] = 1
                 elif grid[top + row, left + col] != Cell.GRASS:
                     plane = int(grid[top + row, left + col]) - 1
-                    seen[plane * area + row * side + col] = 1
+                    observation[plane * area + row * side + col] = 1
         for j in range(len(animats)):
             row, col = animats[j].row - top, animats[j].col - left
             if j != i and animats[j].playing and 0 <= row < tall and 0 <= col < side:
-                seen[OTHERS_PLANE * area + row * side + col] = 1
+                observation[OTHERS_PLANE * area + row * side + col] = 1
         if not radius:
-            seen[LAST_PLANE * area + me.row * side + me.col] = 1
-        scalars, scale = seen[PLANES * area :], 1 / (max(rows, cols) - 1)
+            observation[LAST_PLANE * area + me.row * side + me.col] = 1
+        scalars, scale = observation[PLANES * area :], 1 / (max(rows, cols) - 1)
         scalars[0], scalars[1], scalars[2] = me.row * scale, me.col * scale, me.carrying
         scalars[3] = (world.resource_row - me.row) * scale
         scalars[4] = (world.resource_col - me.col) * scale

@@ -13,8 +13,8 @@ from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
-from riverworld.decision import DEFAULT_TABLE, cut, paint_iota, situation
-from riverworld.rules import check_time, climb, handle_stone, meet_fate
+from riverworld.decision import DEFAULT_TABLE, paint_iota, situation, threshold
+from riverworld.rules import check_time, climb, handle_stone, resolve_cell
 from riverworld.shunting import MAX_ACTIVITY
 from riverworld.state import Rivers, Rules
 
@@ -91,8 +91,8 @@ def _advance(
                 trails[index, move, 0], trails[index, move, 1] = animat.row, animat.col
             climb(world, landscapes[index], animat)
             world.steps += 1
-            handled = handle_stone(grid, animat, cut(table[situation(grid, animat), 0]))
-            meet_fate(world, grid, animat)
+            handled = handle_stone(grid, animat, threshold(table[situation(grid, animat), 0]))
+            resolve_cell(world, grid, animat)
             check_time(rules, world, animat)
             if handled or situation(grid, animat) != was:
                 map_changed = _look(table, rivers, out, index)

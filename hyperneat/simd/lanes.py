@@ -106,7 +106,12 @@ def _define_operators() -> None:
     for name, sign in {"lt": "<", "gt": ">", "ge": ">=", "eq": "=="}.items():
         _define(getattr(operator, name), 2, lambda b, x, y, s=sign: b.fcmp_ordered(s, x, y), _MASK)
     _define(operator.neg, 1, lambda b, x: b.fneg(x, flags=_CONTRACT))
-    built_in = {abs: "fabs", round: "rint", math.sqrt: "sqrt", math.copysign: "copysign"}
+    built_in: dict[Callable[..., object], str] = {
+        abs: "fabs",
+        round: "rint",
+        math.sqrt: "sqrt",
+        math.copysign: "copysign",
+    }
     for function, name in built_in.items():
         full_name, count = f"llvm.{name}.v{_PART}f32", 2 if name == "copysign" else 1
         _define(function, count, lambda b, *xs, n=full_name: _call(b, n, _FLOATS, *xs))

@@ -49,8 +49,8 @@ class Search:
         rows = max(_BLOCK // len(known), 1)
         for start in range(first, len(known), rows):
             products = known[start : start + rows] @ known.T
-            room = np.empty(nearest), np.empty(nearest, np.int64)
-            _sparseness(known, norms, products, start, *room, novelty[start - first :])
+            workspace = np.empty(nearest), np.empty(nearest, np.int64)
+            _sparseness(known, norms, products, start, *workspace, novelty[start - first :])
         return novelty
 
 

@@ -17,8 +17,8 @@ class Stream(IntEnum):
 
 
 def draw_seeds(stream: Stream, run_seed: int, generation: int, shape: tuple[int, ...]) -> Array:
-    chance = np.random.default_rng([stream, generation, run_seed])
-    return stream * SPAN + chance.integers(SPAN - _MARGIN, size=shape)
+    rng = np.random.default_rng([stream, generation, run_seed])
+    return stream * SPAN + rng.integers(SPAN - _MARGIN, size=shape)
 
 
 def evaluation_seeds(first: int, episodes: int) -> Array:

@@ -11,7 +11,7 @@ from envs.driving.state import (
     SUBSTEPS,
     Cars,
 )
-from envs.driving.track.build import Road
+from envs.driving.track.build import Track
 from jitcore.arrays import Array
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
@@ -39,12 +39,12 @@ class Box2DEngine:
         for world in worlds.tolist():
             self._scenes.pop(world, None)
 
-    def move(self, cars: Cars, worlds: Array, road_of: Callable[[int], Road]) -> None:
+    def move(self, cars: Cars, worlds: Array, track_of: Callable[[int], Track]) -> None:
         """Do what `contacts.move_world` does, in each of `worlds`."""
         for world in worlds.tolist():
             if world not in self._scenes:
                 self._scenes[world] = _Scene(
-                    road_of(world), cars.bodies[world], cars.drivers[world]
+                    track_of(world), cars.bodies[world], cars.drivers[world]
                 )
             self._scenes[world].tick()
 
@@ -53,24 +53,24 @@ class Box2DEngine:
 
 
 class _Scene:
-    def __init__(self, road: Road, bodies: Array, drivers: Array) -> None:
+    def __init__(self, track: Track, bodies: Array, drivers: Array) -> None:
         cars = len(drivers)
         self._states = bodies[[*_MOTION, "present", "mobility"]]  # views, which stay current
-        self._forces = drivers[["ax", "ay", "spin_up"]]
+        self._forces = drivers[["ax", "ay", "angular_acceleration"]]
         self._results = bodies[[*_MOTION, "touched"]][:cars]
         self._listener = _Touches()
         self._world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
         world.contactListener, world.autoClearForces = self._listener, False
         world.warmStarting = False  # so that a copied environment carries on as the original does
         walls = world.CreateStaticBody()
-        for ring in road.rings:
+        for ring in track.rings:
             vertices = [ring[0].tolist()]
             for vertex in ring[1:-1].tolist():
                 if min(math.dist(vertex, vertices[i]) for i in (0, -1)) > _CHAIN_GAP_M:
                     vertices.append(vertex)
             if len(vertices) > 2:
                 walls.CreateLoopFixture(vertices=vertices, friction=FRICTION)
-        for obstacle in road.obstacles:
+        for obstacle in track.obstacles:
             _add_box(world.CreateStaticBody, obstacle)
         self._cars = [_add_box(world.CreateDynamicBody, bodies[i], i) for i in range(cars)]
         self._traffic = [_add_box(world.CreateKinematicBody, body) for body in bodies[cars:]]
@@ -88,10 +88,10 @@ class _Scene:
                 car.type, car.active = Box2D.b2_staticBody, present
                 del self._moving[i]
                 continue
-            ax, ay, spin_up = forces[i]
+            ax, ay, angular_acceleration = forces[i]
             car.linearVelocity, car.angularVelocity = (vx, vy), spin
             car.ApplyForceToCenter((self._mass * ax, self._mass * ay), True)
-            car.ApplyTorque(self._inertia * spin_up, True)
+            car.ApplyTorque(self._inertia * angular_acceleration, True)
         self._listener.touched.clear()
         for _ in range(SUBSTEPS):
             self._world.Step(SUBSTEP_S, *_ITERATIONS)

@@ -16,7 +16,7 @@ from envs.driving.state import (
     Cell,
     Face,
     Kind,
-    Track,
+    TrackArrays,
 )
 from envs.driving.track.grid import abreast, clearance
 from jitcore.arrays import Array
@@ -31,7 +31,7 @@ _CROWD_M2 = (2 * CAR_RADIUS_M + (MAX_SPEED_MPS + 40) * SUBSTEPS * SUBSTEP_S + 1)
 
 
 @helper
-def move_world(track: Track, bodies: Array, drivers: Array) -> None:
+def move_world(track: TrackArrays, bodies: Array, drivers: Array) -> None:
     """Advance one world's bodies by a tick, and mark those that touch anything."""
     cars, crowded = len(drivers), False
     for i in range(cars):
@@ -44,7 +44,7 @@ def move_world(track: Track, bodies: Array, drivers: Array) -> None:
             car, driver = bodies[i], drivers[i]
             car.vx += driver.ax * SUBSTEP_S
             car.vy += driver.ay * SUBSTEP_S
-            car.spin += driver.spin_up * SUBSTEP_S
+            car.spin += driver.angular_acceleration * SUBSTEP_S
             cap_speed(car)
         for i in range(cars):
             car = bodies[i]
@@ -53,7 +53,9 @@ def move_world(track: Track, bodies: Array, drivers: Array) -> None:
             for j in range(i + 1, len(bodies) * crowded):
                 if bodies[j].present and _may_meet(car, bodies[j]):
                     _collide(car, bodies[j])
-            at_rest = car.vx == 0 and car.vy == 0 and car.shove_x == 0 and car.shove_y == 0
+            at_rest = (
+                car.vx == 0 and car.vy == 0 and car.correction_x == 0 and car.correction_y == 0
+            )
             if car.mobility > 0 and (drivers[i].acted or not at_rest):
                 _move_car(track, track.cells[drivers[i].cell], car)
         for i in range(cars, len(bodies)):
@@ -69,7 +71,7 @@ def _may_meet(car: Body, other: Body) -> bool:
 
 
 @helper
-def _move_car(track: Track, cell: Cell, car: Body) -> None:
+def _move_car(track: TrackArrays, cell: Cell, car: Body) -> None:
     """Move for a substep. However it was hit, a car that began on the road ends on it."""
     x, y, cos, sin = car.x, car.y, car.cos, car.sin
     walled, last_fixture = False, -1
@@ -81,12 +83,12 @@ def _move_car(track: Track, cell: Cell, car: Body) -> None:
                 last_fixture = face.fixture
                 if _may_meet(car, track.fixtures[last_fixture]):
                     _collide(car, track.fixtures[last_fixture])
-    car.x += car.vx * SUBSTEP_S + car.shove_x
-    car.y += car.vy * SUBSTEP_S + car.shove_y
+    car.x += car.vx * SUBSTEP_S + car.correction_x
+    car.y += car.vy * SUBSTEP_S + car.correction_y
     turn(car, car.spin * SUBSTEP_S)
-    shoved = car.shove_x != 0 or car.shove_y != 0
-    car.shove_x = car.shove_y = 0.0
-    if not (walled or shoved):
+    corrected = car.correction_x != 0 or car.correction_y != 0
+    car.correction_x = car.correction_y = 0.0
+    if not (walled or corrected):
         return
     for _ in range(WALL_PASSES):
         pushed = False
@@ -123,8 +125,8 @@ def _push_off_wall(wall: Face, car: Body, from_x: float, from_y: float) -> bool:
         car.touched = True
         arm_x, arm_y = x - car.x, y - car.y
         vx, vy = car.vx - car.spin * arm_y, car.vy + car.spin * arm_x
-        kick_x, kick_y = _impulse(vx, vy, wall.nx, wall.ny, 1.0, arm_x, arm_y, 0.0, 0.0, 0.0)
-        _kick(car, -kick_x, -kick_y, arm_x, arm_y)
+        impulse_x, impulse_y = _impulse(vx, vy, wall.nx, wall.ny, 1.0, arm_x, arm_y, 0.0, 0.0, 0.0)
+        _apply_impulse(car, -impulse_x, -impulse_y, arm_x, arm_y)
         if depth > 0:
             car.x -= (depth + SKIN_M / 2) * wall.nx
             car.y -= (depth + SKIN_M / 2) * wall.ny
@@ -198,16 +200,16 @@ def _collide(a: Body, b: Body) -> None:
         ax, ay = ax + apart_x, ay + apart_y
     bx, by = ax - apart_x, ay - apart_y
     vx, vy = a.vx - a.spin * ay - b.vx + b.spin * by, a.vy + a.spin * ax - b.vy - b.spin * bx
-    kick_x, kick_y = _impulse(vx, vy, nx, ny, a.mobility, ax, ay, b.mobility, bx, by)
-    _kick(a, -kick_x, -kick_y, ax, ay)
-    _kick(b, kick_x, kick_y, bx, by)
+    impulse_x, impulse_y = _impulse(vx, vy, nx, ny, a.mobility, ax, ay, b.mobility, bx, by)
+    _apply_impulse(a, -impulse_x, -impulse_y, ax, ay)
+    _apply_impulse(b, impulse_x, impulse_y, bx, by)
     # Each keeps the ground that it covered before the hit, and they share out any overlap.
     part = min(max(depth - 2 * SKIN_M, 0.0), 0.5) / (a.mobility + b.mobility)
-    shove_x, shove_y = kick_x * time_s - part * nx, kick_y * time_s - part * ny
-    a.shove_x += a.mobility * shove_x
-    a.shove_y += a.mobility * shove_y
-    b.shove_x -= b.mobility * shove_x
-    b.shove_y -= b.mobility * shove_y
+    correction_x, correction_y = impulse_x * time_s - part * nx, impulse_y * time_s - part * ny
+    a.correction_x += a.mobility * correction_x
+    a.correction_y += a.mobility * correction_y
+    b.correction_x -= b.mobility * correction_x
+    b.correction_y -= b.mobility * correction_y
 
 
 @helper
@@ -237,7 +239,7 @@ def _impulse(
 
 
 @helper
-def _kick(body: Body, x: float, y: float, arm_x: float, arm_y: float) -> None:
+def _apply_impulse(body: Body, x: float, y: float, arm_x: float, arm_y: float) -> None:
     body.vx += body.mobility * x
     body.vy += body.mobility * y
     body.spin += body.mobility * (arm_x * y - arm_y * x) / GYRATION_M2

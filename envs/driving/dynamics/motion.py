@@ -9,7 +9,7 @@ from envs.driving.state import (
     Body,
     Driver,
     Lane,
-    Track,
+    TrackArrays,
 )
 from envs.driving.track.grid import ground
 from jitcore.compiler import helper
@@ -27,7 +27,7 @@ def clamp(value: float, limit: float) -> float:
 
 
 @helper
-def set_forces(track: Track, car: Body, driver: Driver, steer: float, pedal: float) -> None:
+def set_forces(track: TrackArrays, car: Body, driver: Driver, steer: float, pedal: float) -> None:
     """Set this tick's accelerations from the controls. There is no reverse gear."""
     forward = car.vx * car.cos + car.vy * car.sin
     slip = car.vy * car.cos - car.vx * car.sin
@@ -47,7 +47,7 @@ def set_forces(track: Track, car: Body, driver: Driver, steer: float, pedal: flo
 
     driver.ax = along * car.cos - sideways * car.sin
     driver.ay = along * car.sin + sideways * car.cos
-    driver.spin_up = clamp((yaw - car.spin) * (1 / TICK_S), YAW_GRIP_RAD_S2)
+    driver.angular_acceleration = clamp((yaw - car.spin) * (1 / TICK_S), YAW_GRIP_RAD_S2)
 
 
 @helper
@@ -77,7 +77,7 @@ def cap_speed(car: Body) -> None:
 
 
 @helper
-def place_traffic(track: Track, lane: Lane, vehicle: Body, time_s: float) -> None:
+def place_traffic(track: TrackArrays, lane: Lane, vehicle: Body, time_s: float) -> None:
     """Put a vehicle where its lane has it at this time. Nothing deflects traffic."""
     driven = lane.speed * time_s
     along = lane.along if lane.crossing else lane.along - driven

@@ -18,7 +18,7 @@ from envs.driving.state import (
     Gate,
     Kind,
     Rules,
-    Track,
+    TrackArrays,
 )
 from envs.driving.track.grid import abreast, cell_at, clearance, ground
 from jitcore.arrays import Array
@@ -52,7 +52,7 @@ def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
 
 @helper
 def observe(
-    rules: Rules, fans: Array, track: Track, cell: Cell,
+    rules: Rules, fans: Array, track: TrackArrays, cell: Cell,
     bodies: Array, cars: int, me: int, gate: Gate, observation: Array,
 ) -> None:  # fmt: skip
     """Write a reading a wedge, the bearing, the speed and, if typed, what each wedge sees."""
@@ -82,10 +82,10 @@ def observe(
 
 
 @helper
-def _scan_faces(fan: Fan, track: Track, cell: Cell, car: Body) -> None:
+def _scan_faces(fan: Fan, track: TrackArrays, cell: Cell, car: Body) -> None:
     x, y, cos, sin, looks_back = car.x, car.y, car.cos, car.sin, fan.reach > 1
-    road = track.stations[cell.station]
-    sees_only_ahead = cos * road.cos + sin * road.sin >= fan.reach
+    station = track.stations[cell.station]
+    sees_only_ahead = cos * station.cos + sin * station.sin >= fan.reach
     for entry in range(cell.first, cell.ahead if sees_only_ahead else cell.last):
         face = track.faces[track.nearby[entry]]
         nx, ny = face.nx * cos + face.ny * sin, face.ny * cos - face.nx * sin
@@ -163,7 +163,7 @@ def _bearing(left: float, ahead: float) -> float:
 
 
 @helper
-def _hide_by_hills(track: Track, cell: Cell, car: Body, fan: Fan, readings: Array) -> None:
+def _hide_by_hills(track: TrackArrays, cell: Cell, car: Body, fan: Fan, readings: Array) -> None:
     for lane in range(fan.wedges):
         distance = (1 - readings[lane]) * SENSOR_RANGE_M
         uneven = track.stations[cell.station].ruggedness * distance**2 > LEVEL_M
@@ -172,7 +172,9 @@ def _hide_by_hills(track: Track, cell: Cell, car: Body, fan: Fan, readings: Arra
 
 
 @helper
-def _in_sight(track: Track, cell: Cell, car: Body, fan: Fan, lane: int, distance: float) -> bool:
+def _in_sight(
+    track: TrackArrays, cell: Cell, car: Body, fan: Fan, lane: int, distance: float
+) -> bool:
     """Whether a thing this far along a wedge's axis is in its pyramid and not behind a crest."""
     x, y = fan.left_x[lane] + fan.right_x[lane], fan.left_y[lane] + fan.right_y[lane]
     scale = distance / math.sqrt(x * x + y * y)
@@ -190,6 +192,6 @@ def _in_sight(track: Track, cell: Cell, car: Body, fan: Fan, lane: int, distance
 
 
 @helper
-def _height(track: Track, home: Cell, x: float, y: float) -> float:
+def _height(track: TrackArrays, home: Cell, x: float, y: float) -> float:
     cell = track.cells[cell_at(track, x, y)]
     return ground(track, cell if cell.key else home, x, y)[0]

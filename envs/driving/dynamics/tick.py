@@ -14,8 +14,8 @@ from envs.driving.state import (
     Cars,
     Gate,
     Rules,
-    Track,
-    Tracks,
+    TrackArrays,
+    TrackStack,
 )
 from envs.driving.track.grid import cell_at
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
@@ -29,7 +29,7 @@ START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0
 
 @one_type_kernel
 def advance(
-    rules: Rules, fans: Array, tracks: Tracks, cars: Cars, out: Outcome,
+    rules: Rules, fans: Array, tracks: TrackStack, cars: Cars, out: Outcome,
     actions: Array, max_steps: int,
 ) -> None:  # fmt: skip
     """One tick of the fast engine."""
@@ -42,7 +42,7 @@ def advance(
 
 
 @one_type_kernel
-def before_moving(tracks: Tracks, cars: Cars, out: Outcome, actions: Array) -> None:
+def before_moving(tracks: TrackStack, cars: Cars, out: Outcome, actions: Array) -> None:
     """The part of `advance` before the move, for an engine that runs outside the kernel."""
     for world in range(len(cars.worlds)):
         if begin_step(out, world):
@@ -51,7 +51,7 @@ def before_moving(tracks: Tracks, cars: Cars, out: Outcome, actions: Array) -> N
 
 @one_type_kernel
 def after_moving(
-    rules: Rules, fans: Array, tracks: Tracks, cars: Cars, out: Outcome, max_steps: int
+    rules: Rules, fans: Array, tracks: TrackStack, cars: Cars, out: Outcome, max_steps: int
 ) -> None:
     """The part of `advance` after the move."""
     for world in range(len(cars.worlds)):
@@ -61,7 +61,13 @@ def after_moving(
 
 @kernel
 def start(
-    rules: Rules, fans: Array, tracks: Tracks, cars: Cars, out: Outcome, worlds: Array, seeds: Array
+    rules: Rules,
+    fans: Array,
+    tracks: TrackStack,
+    cars: Cars,
+    out: Outcome,
+    worlds: Array,
+    seeds: Array,
 ) -> None:
     for i in range(len(worlds)):
         world = worlds[i]
@@ -75,9 +81,9 @@ def start(
 
 
 @helper
-def _track_of(tracks: Tracks, cars: Cars, world: int) -> Track:
+def _track_of(tracks: TrackStack, cars: Cars, world: int) -> TrackArrays:
     row = cars.worlds[world].track
-    return Track(
+    return TrackArrays(
         tracks.summary[row], tracks.faces[row], tracks.fixtures[row], tracks.cells[row],
         tracks.nearby[row], tracks.stations[row], tracks.gates[row], tracks.lanes[row],
         tracks.starts[row],
@@ -85,23 +91,23 @@ def _track_of(tracks: Tracks, cars: Cars, world: int) -> Track:
 
 
 @helper
-def _next_gate(track: Track, cars: Cars, world: int, car: int) -> Gate:
+def _next_gate(track: TrackArrays, cars: Cars, world: int, car: int) -> Gate:
     passed = min(cars.checkpoints[world, car], CHECKPOINTS - 1)
     gate: Gate = track.gates[cars.drivers[world, car].route * CHECKPOINTS + passed]
     return gate
 
 
 @helper
-def _line_up(rules: Rules, track: Track, cars: Cars, world: int) -> None:
-    chance, count = cars.worlds[world], cars.drivers.shape[1]
+def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
+    rng, count = cars.worlds[world], cars.drivers.shape[1]
     for i in range(count):
         cars.bodies[world, i] = track.starts[i]
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
-        ahead = rules.noise * uniform(chance, -START_NOISE_M, START_NOISE_M)
-        left = rules.noise * uniform(chance, -START_NOISE_M, START_NOISE_M)
+        ahead = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
+        left = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
         car.x += ahead * car.cos - left * car.sin
         car.y += ahead * car.sin + left * car.cos
-        turn(car, rules.noise * uniform(chance, -START_NOISE_RAD, START_NOISE_RAD))
+        turn(car, rules.noise * uniform(rng, -START_NOISE_RAD, START_NOISE_RAD))
         cars.checkpoints[world, i] = cars.collisions[world, i] = 0
         driver.route = i * (len(track.gates) // CHECKPOINTS) // count
         driver.rest_x, driver.rest_y = car.x, car.y
@@ -111,7 +117,7 @@ def _line_up(rules: Rules, track: Track, cars: Cars, world: int) -> None:
 
 
 @helper
-def _release_traffic(rules: Rules, track: Track, cars: Cars, world: int) -> None:
+def _release_traffic(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
     for i in range(len(track.lanes)):
         vehicle = cars.bodies[world, cars.drivers.shape[1] + i]
         vehicle.half_length, vehicle.half_width = HALF_LENGTH_M, HALF_WIDTH_M
@@ -120,14 +126,14 @@ def _release_traffic(rules: Rules, track: Track, cars: Cars, world: int) -> None
 
 
 @helper
-def _place_all_traffic(track: Track, cars: Cars, world: int, ticks: int) -> None:
+def _place_all_traffic(track: TrackArrays, cars: Cars, world: int, ticks: int) -> None:
     for i in range(len(track.lanes)):
         vehicle = cars.bodies[world, cars.drivers.shape[1] + i]
         place_traffic(track, track.lanes[i], vehicle, ticks * TICK_S + cars.head_starts[world, i])
 
 
 @helper
-def _steer(track: Track, cars: Cars, out: Outcome, world: int, actions: Array) -> None:
+def _steer(track: TrackArrays, cars: Cars, out: Outcome, world: int, actions: Array) -> None:
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
         driver.from_x, driver.from_y, car.touched = car.x, car.y, False
@@ -137,14 +143,20 @@ def _steer(track: Track, cars: Cars, out: Outcome, world: int, actions: Array) -
         elif car.mobility > 0:  # left standing, with its brakes on
             steer, pedal = 0.0, -1.0
         else:
-            driver.ax = driver.ay = driver.spin_up = 0.0
+            driver.ax = driver.ay = driver.angular_acceleration = 0.0
             continue
         set_forces(track, car, driver, steer, pedal)
 
 
 @helper
 def _conclude(
-    rules: Rules, fans: Array, track: Track, cars: Cars, out: Outcome, world: int, max_steps: int
+    rules: Rules,
+    fans: Array,
+    track: TrackArrays,
+    cars: Cars,
+    out: Outcome,
+    world: int,
+    max_steps: int,
 ) -> None:
     """Score and sense after a move."""
     _place_all_traffic(track, cars, world, out.steps[world] + 1)
@@ -162,7 +174,7 @@ def _conclude(
 
 
 @helper
-def _judge(rules: Rules, track: Track, cars: Cars, out: Outcome, world: int, i: int) -> None:
+def _judge(rules: Rules, track: TrackArrays, cars: Cars, out: Outcome, world: int, i: int) -> None:
     car, driver = cars.bodies[world, i], cars.drivers[world, i]
     cars.checkpoints[world, i] += passes(_next_gate(track, cars, world, i), driver, car)
     cars.collisions[world, i] += is_new_collision(driver, car)
@@ -181,7 +193,7 @@ def _judge(rules: Rules, track: Track, cars: Cars, out: Outcome, world: int, i: 
 
 @helper
 def _report(
-    rules: Rules, fans: Array, track: Track, cars: Cars, out: Outcome, world: int, i: int
+    rules: Rules, fans: Array, track: TrackArrays, cars: Cars, out: Outcome, world: int, i: int
 ) -> None:
     car, cell = cars.bodies[world, i], track.cells[cars.drivers[world, i].cell]
     gate, observation = _next_gate(track, cars, world, i), out.observations[world, i]

@@ -9,7 +9,7 @@ from envs.driving.state import (
     Body,
     Kind,
     Summary,
-    Track,
+    TrackArrays,
 )
 from envs.driving.track.centre_line import MAX_LENGTH_M, CentreLine, trace
 from envs.driving.track.grid import build_grid
@@ -21,7 +21,7 @@ from envs.driving.track.placing import (
     place_obstacles,
     starting_v,
 )
-from envs.driving.track.schema import Plan
+from envs.driving.track.schema import TrackSpec
 from envs.driving.track.walls import (
     RUN_OFF_M,
     faces_along,
@@ -33,23 +33,23 @@ from jitcore.arrays import Array
 from jitcore.records import records
 
 
-class Road(NamedTuple):
+class Track(NamedTuple):
     """A built track, with the shapes that drawing and Box2D need."""
 
-    track: Track
+    arrays: TrackArrays
     lines: list[CentreLine]
     rings: list[Array]  # closed (points, 2) outlines, with the road on their left
     obstacles: Array  # Body
     apron_m: float  # of road behind each start
 
 
-def build_road(plan: Plan, group: int) -> Road:
+def build_track(spec: TrackSpec, group: int) -> Track:
     """Build for `group` cars at each start. Errors name the plan's key."""
-    lines = _trace_all(plan)
+    lines = _trace_all(spec)
     starts = np.concatenate([starting_v(line, group) for line in lines], dtype=_BODY)
     apron_m = max(group // 2, 2) * V_BACK_M + 10
     surface = road_surface(lines, apron_m)
-    obstacles = place_obstacles(plan, lines)
+    obstacles = place_obstacles(spec, lines)
     check_starts(starts, group, surface, obstacles)
 
     rings = [shapely.get_coordinates(r) for r in shapely.get_rings(shapely.get_parts(surface))]
@@ -67,7 +67,7 @@ def build_road(plan: Plan, group: int) -> Road:
     summary = records(Summary, 1)
     summary["cells"], summary["hilly"] = len(cells), np.ptp(stations["z"]) > 0
     gates = [gates_across(line, walls) for line in lines]
-    track = Track(
+    arrays = TrackArrays(
         summary=summary,
         faces=faces,
         fixtures=np.concatenate([obstacles, posts], dtype=_BODY),
@@ -75,18 +75,18 @@ def build_road(plan: Plan, group: int) -> Road:
         nearby=nearby,
         stations=with_ends,
         gates=np.concatenate(gates, dtype=gates[0].dtype),
-        lanes=place_lanes(plan, lines),
+        lanes=place_lanes(spec, lines),
         starts=starts,
     )
-    return Road(track, lines, rings, obstacles, apron_m)
+    return Track(arrays, lines, rings, obstacles, apron_m)
 
 
 _BODY = records(Body).dtype
 
 
-def _trace_all(plan: Plan) -> list[CentreLine]:
+def _trace_all(spec: TrackSpec) -> list[CentreLine]:
     lines = []
-    for i, route in enumerate(plan.routes):
+    for i, route in enumerate(spec.routes):
         try:
             lines.append(trace(route))
         except ValueError as error:

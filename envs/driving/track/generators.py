@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from envs.driving.arguments import RandomArguments, Span
-from envs.driving.track.build import Road, build_road
+from envs.driving.track.build import Track, build_track
 from envs.driving.track.passage import has_way_through
-from envs.driving.track.schema import Obstacle, Plan, Route, Traffic
+from envs.driving.track.schema import Obstacle, Route, TrackSpec, Traffic
 from jitcore.arrays import Array
 
 STEP_M = 25.0  # between a route's points
@@ -21,7 +21,7 @@ LONGEST_OBSTACLE_M = 6.0
 MOST_DRAWS = 500  # of one track's obstacles; at the very densest, nine in ten close a narrow road
 
 
-def random_road(arguments: RandomArguments, seed: int) -> Road:
+def random_track(arguments: RandomArguments, seed: int) -> Track:
     """Build a seed's track. If its obstacles close the road, they are drawn again."""
     most, shortest_m = np.max(arguments.obstacles), np.min(arguments.length)
     fitting = int(_room_for_obstacles_m(shortest_m) / LONGEST_OBSTACLE_M)
@@ -30,10 +30,10 @@ def random_road(arguments: RandomArguments, seed: int) -> Road:
             f"obstacles: each needs {LONGEST_OBSTACLE_M:g} m of road to itself, so a length of"
             f" {shortest_m:g} m holds at most {fitting}, not {most}"
         )
-    for plan in _plans(arguments, seed):
-        road = build_road(plan, arguments.cars)
-        if _far_apart(plan, np.max(arguments.curves) / RADIUS_M) or has_way_through(road):
-            return road
+    for spec in _specs(arguments, seed):
+        track = build_track(spec, arguments.cars)
+        if _far_apart(spec, np.max(arguments.curves) / RADIUS_M) or has_way_through(track):
+            return track
     raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")
 
 
@@ -41,72 +41,70 @@ def _room_for_obstacles_m(length_m: float) -> float:
     return 0.97 * length_m - CLEAR_START_M
 
 
-def _far_apart(plan: Plan, curvature: float) -> bool:
+def _far_apart(spec: TrackSpec, curvature: float) -> bool:
     """Whether a car fits between any two obstacles, even on the inside of the tightest bend."""
-    gaps_m = np.diff([obstacle.along for obstacle in plan.obstacles])
-    shrinking = 1 - curvature * plan.routes[0].width / 2
+    gaps_m = np.diff([obstacle.along for obstacle in spec.obstacles])
+    shrinking = 1 - curvature * spec.routes[0].width / 2
     return bool((gaps_m * shrinking > LONGEST_OBSTACLE_M + WAY_PAST_M).all())
 
 
-def _plans(arguments: RandomArguments, seed: int) -> Iterator[Plan]:
+def _specs(arguments: RandomArguments, seed: int) -> Iterator[TrackSpec]:
     """One road, with one draw of obstacles after another."""
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
 
     def draw(span: Span[float]) -> float:
         low, high = sorted(span) if isinstance(span, tuple) else (span, span)
-        return chance.uniform(low, high)
+        return rng.uniform(low, high)
 
     steps, width = round(draw(arguments.length) / STEP_M), draw(arguments.width)
     length = steps * STEP_M
-    join = int(steps * chance.uniform(0.35, 0.55)) if arguments.merges else 0
-    headings = _headings(chance, steps, draw(arguments.curves) / RADIUS_M, gentle_until=join)
-    heights = _heights(chance, steps, draw(arguments.hills) * STEEPEST)
+    join = int(steps * rng.uniform(0.35, 0.55)) if arguments.merges else 0
+    headings = _headings(rng, steps, draw(arguments.curves) / RADIUS_M, gentle_until=join)
+    heights = _heights(rng, steps, draw(arguments.hills) * STEEPEST)
     trunk = _walk(headings, heights)
     paths = [trunk]
-    for side in chance.permutation([1, -1])[: arguments.merges]:
+    for side in rng.permutation([1, -1])[: arguments.merges]:
         # A branch is the trunk, peeled away to one side from the join back to its start.
         back_m = np.maximum(join - np.arange(steps), 0) * STEP_M
-        peel = np.minimum(back_m / BRANCH_RADIUS_M, chance.uniform(0.7, 0.9))
-        lift = chance.uniform(-0.5, 0.5) * np.ptp(heights) * (np.r_[back_m, 0] / back_m[0]) ** 3
+        peel = np.minimum(back_m / BRANCH_RADIUS_M, rng.uniform(0.7, 0.9))
+        lift = rng.uniform(-0.5, 0.5) * np.ptp(heights) * (np.r_[back_m, 0] / back_m[0]) ** 3
         branch = _walk(headings - side * peel, heights + lift)
         paths.append(branch + (trunk[-1] - branch[-1]))
 
-    lane = width / 4 * chance.choice([1, -1])
+    lane = width / 4 * rng.choice([1, -1])
     traffic = tuple(
         Traffic(kind="crossing", along=along, speed=speed)
-        if chance.random() < 0.5
+        if rng.random() < 0.5
         else Traffic(kind="oncoming", along=along, speed=speed, offset=lane)
-        for along, speed in chance.uniform(
+        for along, speed in rng.uniform(
             [0.3 * length, 6], [0.95 * length, 14], (arguments.traffic, 2)
         )
     )
     counts = np.atleast_1d(arguments.obstacles)
-    count = int(chance.integers(counts.min(), counts.max() + 1))
+    count = int(rng.integers(counts.min(), counts.max() + 1))
     routes = tuple(Route(points=tuple(map(tuple, path.tolist())), width=width) for path in paths)
     for _ in range(MOST_DRAWS):
-        obstacles = _obstacles(chance, count, length, width, len(routes))
-        yield Plan(routes=routes, obstacles=obstacles, traffic=traffic)
+        obstacles = _obstacles(rng, count, length, width, len(routes))
+        yield TrackSpec(routes=routes, obstacles=obstacles, traffic=traffic)
 
 
-def _headings(
-    chance: np.random.Generator, steps: int, curvature: float, gentle_until: int
-) -> Array:
+def _headings(rng: np.random.Generator, steps: int, curvature: float, gentle_until: int) -> Array:
     """Join arcs and straights of random lengths."""
     headings, heading, turn, left = np.zeros(steps), 0.0, 0.0, 1
     for step in range(1, steps):
         if (left := left - 1) == 0:
-            left = int(chance.integers(2, 9))
-            turn = STEP_M * curvature * chance.uniform(0.3, 1) * chance.choice([-1, -1, 0, 1, 1])
+            left = int(rng.integers(2, 9))
+            turn = STEP_M * curvature * rng.uniform(0.3, 1) * rng.choice([-1, -1, 0, 1, 1])
         if abs(heading + turn) > (0.3 if step < gentle_until else MAX_TURN_RAD):
             turn = -turn
         headings[step] = heading = heading + turn
     return headings
 
 
-def _heights(chance: np.random.Generator, steps: int, steepest: float) -> Array:
+def _heights(rng: np.random.Generator, steps: int, steepest: float) -> Array:
     along = np.arange(steps + 1)[:, None] * STEP_M
-    reach = chance.uniform([150, 300], [300, 700]) / (2 * np.pi)
-    waves = steepest / 2 * reach * np.sin(along / reach + chance.uniform(0, 2 * np.pi, 2))
+    reach = rng.uniform([150, 300], [300, 700]) / (2 * np.pi)
+    waves = steepest / 2 * reach * np.sin(along / reach + rng.uniform(0, 2 * np.pi, 2))
     return np.asarray(waves.sum(axis=1))
 
 
@@ -116,15 +114,15 @@ def _walk(headings: Array, heights: Array) -> Array:
 
 
 def _obstacles(
-    chance: np.random.Generator, count: int, length: float, width: float, routes: int
+    rng: np.random.Generator, count: int, length: float, width: float, routes: int
 ) -> tuple[Obstacle, ...]:
     """Give each obstacle its own stretch of road."""
     stretch = _room_for_obstacles_m(length) / max(count, 1)
-    alongs = CLEAR_START_M + stretch * (np.arange(count) + chance.uniform(0.2, 0.8, count))
+    alongs = CLEAR_START_M + stretch * (np.arange(count) + rng.uniform(0.2, 0.8, count))
     widest = min(width / 3, width - 2 * WAY_PAST_M + 2)
-    sizes = chance.uniform([2, widest / 4], [LONGEST_OBSTACLE_M, widest], (count, 2))
-    offsets = chance.uniform(-0.5, 0.5, count) * (width - sizes[:, 1])
-    on = chance.integers(routes, size=count)
+    sizes = rng.uniform([2, widest / 4], [LONGEST_OBSTACLE_M, widest], (count, 2))
+    offsets = rng.uniform(-0.5, 0.5, count) * (width - sizes[:, 1])
+    on = rng.integers(routes, size=count)
     return tuple(
         Obstacle(along=along, offset=offset, size=tuple(size), route=route)
         for along, offset, size, route in zip(

@@ -11,7 +11,7 @@ from envs.driving.state import (
     TICK_S,
     Cell,
     Face,
-    Track,
+    TrackArrays,
 )
 from jitcore.arrays import Array
 from jitcore.compiler import helper, kernel
@@ -19,7 +19,7 @@ from jitcore.records import records
 
 CELL_M = 10.0
 _CELL_RADIUS_M = CELL_M / math.sqrt(2)
-_TOUCH_M = _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0  # 1 m for being shoved
+_TOUCH_M = _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0  # 1 m for being corrected
 _SIGHT_M = _CELL_RADIUS_M + SENSOR_RANGE_M
 _FACES_A_CELL = 12  # room enough for most tracks, over all the table's places
 MAX_PAIRS = 50_000_000
@@ -47,13 +47,13 @@ def _place(cells: Array, size: int, col: int, row: int) -> int:
 
 
 @helper
-def cell_at(track: Track, x: float, y: float) -> int:
+def cell_at(track: TrackArrays, x: float, y: float) -> int:
     """Find the cell under a point. Far from the road it is a free one, with nothing nearby."""
     return _place(track.cells, track.summary[0].cells, _index(x), _index(y))
 
 
 @helper
-def ground(track: Track, cell: Cell, x: float, y: float) -> tuple[float, float, float]:
+def ground(track: TrackArrays, cell: Cell, x: float, y: float) -> tuple[float, float, float]:
     """Give the height at a point in `cell`, and its gradient. A road has no camber."""
     station = track.stations[cell.station]
     along = (x - station.x) * station.cos + (y - station.y) * station.sin
@@ -136,10 +136,10 @@ def _pair_up(faces: Array, stations: Array, cells: Array, pairs: Array) -> int:
                 place = _place(cells, len(cells), col, row)
                 if cells[place].key == 0:
                     continue
-                road = stations[cells[place].station]
+                station = stations[cells[place].station]
                 nx, ny = (
-                    face.nx * road.cos + face.ny * road.sin,
-                    face.ny * road.cos - face.nx * road.sin,
+                    face.nx * station.cos + face.ny * station.sin,
+                    face.ny * station.cos - face.nx * station.sin,
                 )
                 foremost = front * nx - min((face.first - along) * ny, (face.last - along) * ny)
                 if count < len(pairs):

@@ -10,7 +10,7 @@ from envs.driving.state import (
     Lane,
 )
 from envs.driving.track.centre_line import CentreLine
-from envs.driving.track.schema import Obstacle, Plan, Traffic
+from envs.driving.track.schema import Obstacle, TrackSpec, Traffic
 from jitcore.arrays import Array
 from jitcore.records import records
 
@@ -75,10 +75,10 @@ def _check_place(key: str, thing: Obstacle | Traffic, lines: list[CentreLine]) -
         )
 
 
-def place_obstacles(plan: Plan, lines: list[CentreLine]) -> Array:
-    for i, obstacle in enumerate(plan.obstacles):
+def place_obstacles(spec: TrackSpec, lines: list[CentreLine]) -> Array:
+    for i, obstacle in enumerate(spec.obstacles):
         _check_place(f"obstacle[{i}]", obstacle, lines)
-    rows = [(each.route, each.along, each.offset, *each.size) for each in plan.obstacles]
+    rows = [(each.route, each.along, each.offset, *each.size) for each in spec.obstacles]
     route, along, offset, length, width = np.reshape(rows, (-1, 5)).T
     bodies = records(Body, len(rows))
     bodies["half_length"], bodies["half_width"], bodies["present"] = length / 2, width / 2, True
@@ -90,9 +90,9 @@ def place_obstacles(plan: Plan, lines: list[CentreLine]) -> Array:
     return bodies
 
 
-def place_lanes(plan: Plan, lines: list[CentreLine]) -> Array:
-    lanes = records(Lane, len(plan.traffic))
-    for i, traffic in enumerate(plan.traffic):
+def place_lanes(spec: TrackSpec, lines: list[CentreLine]) -> Array:
+    lanes = records(Lane, len(spec.traffic))
+    for i, traffic in enumerate(spec.traffic):
         _check_place(f"traffic[{i}]", traffic, lines)
         crossing, line = traffic.kind == "crossing", lines[traffic.route]
         if crossing and traffic.offset is not None:

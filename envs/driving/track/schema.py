@@ -40,7 +40,7 @@ class Traffic(Fields, frozen=True, kw_only=True):
     route: RouteIndex = 0
 
 
-class Plan(Fields, frozen=True, kw_only=True):
+class TrackSpec(Fields, frozen=True, kw_only=True):
     """A track as its author wrote it."""
 
     routes: Annotated[tuple[Route, ...], Meta(min_length=1, max_length=16)] = field(name="route")
@@ -51,6 +51,6 @@ class Plan(Fields, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
 
 
-def read_plan(path: Path) -> Plan:
+def read_track_spec(path: Path) -> TrackSpec:
     """Read and check a track file."""
-    return checked(read_toml(path, MAX_FILE_BYTES), Plan, str(path))
+    return checked(read_toml(path, MAX_FILE_BYTES), TrackSpec, str(path))

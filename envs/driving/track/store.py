@@ -7,49 +7,49 @@ import numpy as np
 from msgspec.structs import replace
 
 from envs.driving.arguments import FileArguments, RandomArguments
-from envs.driving.state import Tracks
-from envs.driving.track.build import Road, build_road
-from envs.driving.track.generators import random_road
-from envs.driving.track.schema import Plan, read_plan
+from envs.driving.state import TrackStack
+from envs.driving.track.build import Track, build_track
+from envs.driving.track.generators import random_track
+from envs.driving.track.schema import TrackSpec, read_track_spec
 from jitcore.arrays import Array
 
 # Every batch of a generation asks for the same few tracks.
-_built = lru_cache(maxsize=16)(build_road)
+_built = lru_cache(maxsize=16)(build_track)
 
 
-def road_from_file(path: Path, arguments: FileArguments) -> Road:
-    plan = read_plan(path)
+def track_from_file(path: Path, arguments: FileArguments) -> Track:
+    spec = read_track_spec(path)
     try:
-        return _built(_altered(plan, arguments), arguments.cars)
+        return _built(_altered(spec, arguments), arguments.cars)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 @lru_cache(maxsize=128)
-def road_from_seed(arguments: RandomArguments, seed: int) -> Road:
-    return random_road(arguments, seed)
+def track_from_seed(arguments: RandomArguments, seed: int) -> Track:
+    return random_track(arguments, seed)
 
 
-def _altered(plan: Plan, arguments: FileArguments) -> Plan:
+def _altered(spec: TrackSpec, arguments: FileArguments) -> TrackSpec:
     """Leave out obstacles, and scale the road across its width with everything on it."""
-    if any(i >= len(plan.obstacles) for i in arguments.without_obstacles):
-        raise ValueError(f"without_obstacles: there are {len(plan.obstacles)}, counted from 0")
-    kept = [o for i, o in enumerate(plan.obstacles) if i not in arguments.without_obstacles]
-    scale = 1.0 if arguments.width is None else arguments.width / plan.routes[0].width
-    return Plan(
-        routes=tuple(replace(route, width=route.width * scale) for route in plan.routes),
+    if any(i >= len(spec.obstacles) for i in arguments.without_obstacles):
+        raise ValueError(f"without_obstacles: there are {len(spec.obstacles)}, counted from 0")
+    kept = [o for i, o in enumerate(spec.obstacles) if i not in arguments.without_obstacles]
+    scale = 1.0 if arguments.width is None else arguments.width / spec.routes[0].width
+    return TrackSpec(
+        routes=tuple(replace(route, width=route.width * scale) for route in spec.routes),
         obstacles=tuple(
             replace(o, offset=o.offset * scale, size=(o.size[0], o.size[1] * scale)) for o in kept
         ),
-        traffic=tuple(replace(t, offset=t.offset and t.offset * scale) for t in plan.traffic),
+        traffic=tuple(replace(t, offset=t.offset and t.offset * scale) for t in spec.traffic),
     )
 
 
 class TrackStore:
     """Tracks stacked into padded arrays, one a row, which grow to fit."""
 
-    def __init__(self, first: Road) -> None:
-        self.tracks = Tracks(*(array[None].copy() for array in first.track))
+    def __init__(self, first: Track) -> None:
+        self.tracks = TrackStack(*(array[None].copy() for array in first.arrays))
         self._seeds: list[int | None] = [None]
 
     def load(self, arguments: RandomArguments, seeds: Array, in_use: Array) -> Array:
@@ -65,16 +65,16 @@ class TrackStore:
         free += range(len(self._seeds), len(self._seeds) + extra)
         self._seeds += [None] * extra
         for seed, row in zip(missing, free, strict=False):
-            self._put(row, road_from_seed(arguments, seed))
+            self._put(row, track_from_seed(arguments, seed))
             self._seeds[row], rows[seed] = seed, row
         return np.array([rows[seed] for seed in wanted.tolist()], np.int64)[of_seed]
 
     def seed_of(self, row: int) -> int | None:
         return self._seeds[row]
 
-    def _put(self, row: int, road: Road) -> None:
+    def _put(self, row: int, track: Track) -> None:
         stacks = []
-        for stack, array in zip(self.tracks, road.track, strict=True):
+        for stack, array in zip(self.tracks, track.arrays, strict=True):
             rows, room = stack.shape
             if rows < len(self._seeds) or len(array) > room:
                 room = room if len(array) <= room else len(array) * 5 // 4
@@ -82,4 +82,4 @@ class TrackStore:
                 stack[:rows, : old.shape[1]] = old
             stack[row, : len(array)] = array
             stacks.append(stack)
-        self.tracks = Tracks(*stacks)
+        self.tracks = TrackStack(*stacks)

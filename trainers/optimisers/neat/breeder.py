@@ -59,7 +59,7 @@ class Breeder:
         config.genome_config.innovation_tracker = self._reproduction.innovation_tracker
         config.genome_config.node_indexer = count(config.genome_config.num_outputs)
         if state is None:
-            with self._chance("start"):
+            with self._seeded_random("start"):
                 self.population = self._fresh_population()
         else:
             self._restore(state)
@@ -68,7 +68,7 @@ class Breeder:
         """Give each genome of `population` its fitness, and sort them into species."""
         for genome, fitness in zip(self.population.values(), fitnesses, strict=True):
             genome.fitness = fitness
-        with self._chance(f"species {generation}"):
+        with self._seeded_random(f"species {generation}"):
             self.species.speciate(self.config, self.population, generation)
         best = max(self.population.values(), key=lambda genome: genome.fitness)
         self.reporters.post_evaluate(self.config, self.population, self.species, best)
@@ -77,7 +77,7 @@ class Breeder:
     def breed(self, generation: int) -> None:
         """Replace `population` with its offspring, of which there are none if all died out."""
         config = self.config
-        with self._chance(f"offspring {generation}"):
+        with self._seeded_random(f"offspring {generation}"):
             self.population = self._reproduction.reproduce(
                 config, self.species, config.pop_size, generation
             )
@@ -94,7 +94,7 @@ class Breeder:
         return population
 
     @contextmanager
-    def _chance(self, purpose: str) -> Iterator[None]:
+    def _seeded_random(self, purpose: str) -> Iterator[None]:
         """Lend neat-python the global `random`, seeded afresh so that no other use can matter."""
         with _GLOBAL_RANDOM:
             theirs = random.getstate()
