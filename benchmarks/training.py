@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import baselines
 from benchmarks.painting import activate_rate
 from benchmarks.timing import Row, cores, in_fresh_process, rate
-from envs.driving.track import store
+from envs.driving.track import generators
 from trainers import loop, score, train
 from trainers.optimisers.neat.breeder import Breeder
 from trainers.optimisers.neat.config import build_config
@@ -73,7 +73,7 @@ def neat_training() -> Iterator[Row]:
         what = f"NEAT on Track1, 1,000 x 40, {workers} core{'s' * (workers > 1)}"
         yield Row(what, 40_000 / seconds, "evaluations/s", generations[0], 100 * generations[1])
 
-    with time_in(store, "track_from_seed") as builds:
+    with time_in(generators, "build_track") as builds:
         seconds, _ = timed_run("CollectiveDrive-Random", generations=40)
     yield Row("Building tracks in a Random run", sum(builds), "s", "the whole run", seconds)
     value = rate(_breeding(), 2)

@@ -1,19 +1,19 @@
-"""Collective driving and river crossing. Importing this registers every id with both libraries."""
+"""Collective driving and river crossing, as Gymnasium and PettingZoo environments.
 
-import gymnasium
-import pettingzoo
+Importing this package registers every id with both libraries, and `python -m envs list` shows
+them. `help(env)` has an environment's rules. To publish a task of your own in the same three ways,
+subclass `envs.simulation.Simulation` and `register` it.
 
-from envs.registry import TASKS
+Example:
+    >>> import gymnasium as gym, pettingzoo, envs
+    >>> env = gym.make("CollectiveDrive-Track3-Hard")
+    >>> batch = gym.make_vec("CollectiveDrive-Track1", num_envs=100)
+    >>> team = pettingzoo.make("parallel", "RiverCrossing", animats=3)
+"""
 
-for _id in TASKS:
-    gymnasium.register(
-        _id,
-        entry_point="envs.views.single:TeamEnv",
-        vector_entry_point="envs.views.vector:TeamVectorEnv",
-        kwargs={"task": _id},
-        # The simulation checks order and actions itself, and these wrappers cost a tenth of a step.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
-    pettingzoo.register("parallel", _id, "envs.views.parallel:AgentsEnv", kwargs={"task": _id})
-    pettingzoo.register("aec", _id, "envs.views.parallel:turn_taking_env", kwargs={"task": _id})
+from envs.registry import register, register_ours
+from inputcheck.version import __version__
+
+__all__ = ["__version__", "register"]
+
+register_ours()

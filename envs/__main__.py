@@ -8,10 +8,9 @@ import gymnasium as gym
 import numpy as np
 import tyro
 
-from envs.registry import TASKS, simulate
+from envs.registry import TASKS, find_task, simulate
 from inputcheck.flags import EnvArgs, parse_pairs
 from inputcheck.marks import MARK, check_ours
-from inputcheck.names import suggestion
 
 
 def list_ids() -> None:
@@ -31,7 +30,7 @@ def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = 
     """
     from PIL import Image, PngImagePlugin
 
-    simulation = simulate(_known(id), 1, parse_pairs(env_arg))
+    simulation = simulate(id, 1, parse_pairs(env_arg))
     simulation.reset(np.zeros(1, np.int64), [seed])
     out = out or Path(f"{id}.png")
     check_ours(out)
@@ -53,7 +52,7 @@ def play(id: str, /, seed: int | None = None, env_arg: EnvArgs = ()) -> None:
 
     arguments = parse_pairs(env_arg)
     arguments["render_mode"] = "human"
-    with gym.make(_known(id), **arguments) as env:
+    with gym.make(find_task(id).name, **arguments) as env:
         simulation = env.get_wrapper_attr("simulation")
         if not simulation.keys_help:
             raise ValueError(f"{id} takes a network's output, not keys; play RiverCrossing")
@@ -93,13 +92,8 @@ def _read_keys(held: set[str]) -> set[str]:
     return pressed
 
 
-def _known(name: str) -> str:
-    if name not in TASKS:
-        raise ValueError(f"unknown id {name!r}; {suggestion(name, TASKS)}")
-    return name
-
-
 def main() -> None:
+    """Run the command."""
     try:
         commands: dict[str, Callable[..., None]] = {"list": list_ids, "draw": draw, "play": play}
         tyro.extras.subcommand_cli_from_dict(commands, prog="python -m envs")

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pygame
 
-from jitcore.arrays import Array
+from jitcore.arrays import UInt8Array
 
 Colour = tuple[int, int, int]
 INK, PAPER = (240, 240, 235), (28, 32, 38)
@@ -13,17 +13,18 @@ INK, PAPER = (240, 240, 235), (28, 32, 38)
 
 @lru_cache(maxsize=512)
 def label(text: str, size: int = 20, colour: Colour = INK) -> pygame.Surface:
+    """A line of text."""
     pygame.font.init()
     return pygame.font.Font(None, size).render(text, True, colour)
 
 
-def canvas(size: tuple[int, int]) -> tuple[pygame.Surface, Array]:
+def canvas(size: tuple[int, int]) -> tuple[pygame.Surface, UInt8Array]:
     """A surface to draw on, and the (height, width, 3) uint8 array that holds its pixels."""
     picture = np.empty((size[1], size[0], 3), np.uint8)
     return pygame.image.frombuffer(picture.data, size, "RGB"), picture
 
 
-def fill(pixels: Array, colour: Colour) -> None:
+def fill(pixels: UInt8Array, colour: Colour) -> None:
     """Several times quicker than pygame's own fill at 24 bits."""
     pixels[0] = colour
     pixels[1:] = pixels[0]

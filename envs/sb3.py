@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from envs.registry import TASKS
 from envs.views.vector import TeamVectorEnv
 from inputcheck.names import suggestion
-from jitcore.arrays import Array
+from inputcheck.values import Table
+from jitcore.arrays import Array, BoolArray, Float32Array, UInt8Array
 
 
 class SB3VecEnv(VecEnv):
@@ -25,9 +26,8 @@ class SB3VecEnv(VecEnv):
     def __init__(
         self, task: str, worlds: int = 1, slots: Literal["team", "agent"] = "team", **arguments: Any
     ) -> None:
-        for name, known in ((task, TASKS), (slots, ("team", "agent"))):
-            if name not in known:
-                raise ValueError(f"unknown value {name!r}; {suggestion(name, known)}")
+        if slots not in ("team", "agent"):
+            raise ValueError(f"unknown value {slots!r}; {suggestion(slots, ('team', 'agent'))}")
         self.env = env = TeamVectorEnv(task, worlds, AutoresetMode.DISABLED, **arguments)
         self._by_agent, simulation = slots == "agent", env.simulation
         self._per_world = simulation.agents if self._by_agent else 1
@@ -35,11 +35,11 @@ class SB3VecEnv(VecEnv):
         spaces = own if self._by_agent else (env.single_observation_space, env.single_action_space)
         super().__init__(worlds * self._per_world, *spaces)
         self.metadata = env.metadata
-        self._shape: Any = (self.num_envs, *(spaces[0].shape or ()))
+        self._shape = (self.num_envs, *(spaces[0].shape or ()))
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
         self._idle = np.zeros(self.num_envs, bool)
 
-    def reset(self) -> Array:
+    def reset(self) -> Float32Array:
         """After `seed(s)`, world `i` plays what a single environment does with seed `s + i`."""
         seeds = self._seeds[: self.env.num_envs]
         observations, _ = self.env.reset(seed=seeds, options=self._options[0])
@@ -51,36 +51,35 @@ class SB3VecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = np.reshape(actions, self.env.action_space.shape or ())
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        seen, rewards, terminated, truncated, info = self.env.step(self._actions)
-        seen, over = seen.reshape(self._shape), terminated | truncated
-        late, idle = np.repeat(truncated, self._per_world), self._idle
+    def step_wait(self) -> tuple[Float32Array, Float32Array, BoolArray, list[Table]]:
+        observations, rewards, terminated, truncated, info = self.env.step(self._actions)
+        observations, over = observations.reshape(self._shape), terminated | truncated
+        timed_out, idle = np.repeat(truncated, self._per_world), self._idle
         if self._by_agent:
             rewards, terminated = self.env.simulation.out.rewards.ravel(), ~info["active"].ravel()
-            late &= ~terminated
-        dones = terminated | late
+            timed_out &= ~terminated
+        dones = terminated | timed_out
         self._returns += rewards
         self._lengths += 1
 
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[Table] = [{} for _ in range(self.num_envs)]
         for slot in dones.nonzero()[0].tolist():
             infos[slot] = {
-                "terminal_observation": seen[slot].copy(),
-                "TimeLimit.truncated": bool(late[slot]),
+                "terminal_observation": observations[slot].copy(),
+                "TimeLimit.truncated": bool(timed_out[slot]),
                 "idle": bool(idle[slot]),
             }
             if not idle[slot]:
                 infos[slot] |= self._summary(slot, info)
         self._returns[dones], self._lengths[dones] = 0, 0
-        rewards = rewards.astype(np.float32)
 
         if over.any():
-            seen = self.env.reset(options={"reset_mask": over})[0].reshape(self._shape)
+            observations = self.env.reset(options={"reset_mask": over})[0].reshape(self._shape)
         self._idle = dones & ~np.repeat(over, self._per_world)
-        seen[self._idle] = 0
-        return seen, rewards, dones, infos
+        observations[self._idle] = 0
+        return observations, rewards.astype(np.float32), dones, infos
 
-    def _summary(self, slot: int, info: dict[str, Any]) -> dict[str, Any]:
+    def _summary(self, slot: int, info: Table) -> Table:
         """The task's own info as a slot's episode ends, and SB3's record of it."""
         simulation, (world, agent) = self.env.simulation, divmod(slot, self._per_world)
         own = (world, agent) if self._by_agent else world
@@ -93,24 +92,24 @@ class SB3VecEnv(VecEnv):
     def close(self) -> None:
         self.env.close()
 
-    def get_images(self) -> Sequence[Any]:
+    def get_images(self) -> Sequence[UInt8Array | None]:
         return self.env.render()
 
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
         return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         if len(list(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the slots share one batch, so an attribute is set for all or none")
         setattr(self.env, attr_name, value)
 
     def env_method(
-        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
-    ) -> list[Any]:
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
+    ) -> list[object]:
         """Call a method of the batch, once."""
         result = getattr(self.env, method_name)(*args, **kwargs)
         return [result for _ in self._get_indices(indices)]
 
-    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Claims only `Monitor`, whose records it makes, so `evaluate_policy` skips idle steps."""
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

@@ -1,18 +1,28 @@
 """What a task provides so that the three views can publish it: a batch of worlds, in arrays."""
 
+import inspect
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 
 from inputcheck.names import nearest
-from inputcheck.values import Fields
-from jitcore.arrays import Array
+from inputcheck.values import Arguments, Fields
+from jitcore.arrays import (
+    Array,
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    Int64Array,
+    UInt8Array,
+    UInt64Array,
+)
 from jitcore.compiler import helper, kernel
 from jitcore.rng import scramble
 
@@ -25,17 +35,18 @@ _NEXT_EPISODE = np.uint64(0xD1B54A32D192ED03)  # any odd word; keeps seed 0 from
 class Outcome(NamedTuple):
     """What the last reset or step left. Kernels write it in place and the views copy it."""
 
-    observations: Array  # (worlds, agents, values) float32
-    rewards: Array  # (worlds, agents)
-    active: Array  # (worlds, agents) bool: no rule has ended this agent's episode
-    team_rewards: Array  # (worlds,)
-    terminated: Array  # (worlds,) bool: no agent is active
-    truncated: Array  # (worlds,) bool: time ran out with an agent still active
-    steps: Array  # (worlds,) steps taken in this episode
+    observations: Float32Array  # (worlds, agents, values)
+    rewards: Float64Array  # (worlds, agents)
+    active: BoolArray  # (worlds, agents) no rule has ended this agent's episode
+    team_rewards: Float64Array  # (worlds,)
+    terminated: BoolArray  # (worlds,) no agent is active
+    truncated: BoolArray  # (worlds,) time ran out with an agent still active
+    steps: Int64Array  # (worlds,) steps taken in this episode
 
 
 @helper
 def begin_episode(out: Outcome, world: int) -> None:
+    """Make every agent of a world active, at step 0."""
     for agent in range(out.active.shape[1]):
         out.active[world, agent] = True
         out.rewards[world, agent] = 0.0
@@ -46,6 +57,7 @@ def begin_episode(out: Outcome, world: int) -> None:
 
 @helper
 def is_running(out: Outcome, world: int) -> bool:
+    """Whether a world's episode has neither terminated nor been truncated."""
     return not (out.terminated[world] or out.truncated[world])
 
 
@@ -76,7 +88,12 @@ def end_step(out: Outcome, world: int, max_steps: int) -> None:
 
 @kernel
 def _first_outside(
-    actions: Array, low: Any, high: Any, active: Array, terminated: Array, truncated: Array
+    actions: Array,
+    low: np.floating,
+    high: np.floating,
+    active: BoolArray,
+    terminated: BoolArray,
+    truncated: BoolArray,
 ) -> int:
     """Find a world in which an acting agent's action is NaN or out of range; -1 for none."""
     if actions.shape[2] <= _FEW_VALUES:  # then one pass over everything is quicker
@@ -105,21 +122,37 @@ def checked_steps(steps: int) -> int:
 
 
 class Simulation(ABC):
-    """A batch of independent worlds. A finished world stays frozen until it is reset."""
+    """A batch of independent worlds, each with a team of like agents.
 
-    agent_name: ClassVar[str]
-    render_modes: ClassVar[list[str]] = ["human", "rgb_array"]
+    To write a task, pass its sizes and spaces to this constructor, implement `start` and
+    `advance`, and `envs.register` the class. Its docstring is what `help(env)` shows.
+    docs/extending.md has a whole example.
+
+    Args:
+        worlds: How many the batch has.
+        agents: How many each world has.
+        observation_space: Of one agent.
+        action_space: Of one agent.
+        max_steps: The step at which an episode is truncated.
+
+    Attributes:
+        out: The `Outcome` that `start` and `advance` write.
+        agent_info: Arrays for `info`, each (worlds, agents, ...), and written in place.
+        world_info: The same, each (worlds,).
+        policy_args: The arguments that shape a policy's inputs, with their values.
+        rules_version: Raise it whenever the rules change, so that old runs do not mix with new.
+    """
+
+    agent_name: ClassVar[str] = "agent"  # PettingZoo's agents are agent_0, agent_1, ...
+    render_modes: ClassVar[tuple[str, ...]] = ()  # of "human", "rgb_array" and "ansi"
     render_fps: ClassVar[int] = 10
     keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
     shaping_args: ClassVar[tuple[str, ...]] = ()  # they change the reward, to help learning
-    reset_options: ClassVar[tuple[str, ...]] = ()  # the keys that `_start` reads
+    reset_options: ClassVar[tuple[str, ...]] = ()  # the keys of `options` that `start` reads
 
-    arguments: Fields
+    name = ""  # its id
     rules_version = 1
-    state_space: spaces.Box
-    policy_args: dict[str, Any]
-    agent_info: dict[str, Array]  # each (worlds, agents, ...), written in place
-    world_info: dict[str, Array]  # each (worlds,), written in place
+    arguments: Fields | None = None  # if a `Fields` holds them, with a docstring for each
 
     def __init__(
         self,
@@ -145,20 +178,32 @@ class Simulation(ABC):
             truncated=np.zeros(worlds, bool),
             steps=np.zeros(worlds, np.int64),
         )
+        self.agent_info: dict[str, Array] = {"active": self.out.active}
+        self.world_info: dict[str, Array] = {}
+        self.policy_args: dict[str, object] = {}
+        low, high = (
+            np.tile(x.ravel(), agents) for x in (observation_space.low, observation_space.high)
+        )
+        self.state_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
         self.started = False
         self._seeds = scramble(np.arange(worlds, dtype=np.uint64) + np.uint64(secrets.randbits(63)))
         self._action_type: type = np.float32
-        self._action_range: tuple[Any, Any] = (np.float32(-np.inf), np.float32(np.inf))
+        self._action_range: tuple[np.floating, np.floating] = (
+            np.float32(-np.inf),
+            np.float32(np.inf),
+        )
         self._action_rule = "free of NaN"
+        self._is_discrete = isinstance(action_space, spaces.Discrete)
         if isinstance(action_space, spaces.Discrete):
-            self._action_range = (np.float32(0), np.float32(action_space.n - 1))
-            self._action_rule = f"a whole number from 0 to {action_space.n - 1}"
+            first, last = action_space.start, action_space.start + action_space.n - 1
+            self._action_range = (np.float32(first), np.float32(last))
+            self._action_rule = f"a whole number from {first} to {last}"
 
     def reset(
         self,
-        worlds: Array,
+        worlds: Int64Array,
         seeds: Sequence[int | None] | Array | None = None,
-        options: Mapping[str, Any] | None = None,
+        options: Arguments | None = None,
     ) -> None:
         """Start new episodes in `worlds`. Without a seed, one follows from the world's last."""
         if options:
@@ -171,15 +216,17 @@ class Simulation(ABC):
             if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
                 raise ValueError("a seed must be a whole number from 0 to 2**63 - 1")
             chosen[seeded] = given
-        self._start(worlds, chosen, options or {})
+        self.start(worlds, chosen, options or {})
         self._seeds[worlds] = chosen
         self.started = True
 
-    def _check_options(self, options: Mapping[str, Any]) -> None:
+    def _check_options(self, options: Arguments) -> None:
         """Refuse what was surely meant for this task. Other keys may be a wrapper's own."""
         known = ("reset_mask", *self.reset_options)
+        own = inspect.signature(type(self)).parameters
+        arguments = self.arguments.__struct_fields__ if self.arguments else own
         for key in options.keys() - known:
-            if key in (*self.arguments.__struct_fields__, *_VIEW_ARGUMENTS):
+            if key in (*arguments, *_VIEW_ARGUMENTS):
                 raise ValueError(
                     f"options: {key!r} is an argument of the constructor, as in make(ID, {key}=...)"
                 )
@@ -188,7 +235,7 @@ class Simulation(ABC):
             if meant := nearest(str(key), known, likeness=0.8):
                 raise ValueError(f"options: unknown key {key!r}; did you mean {meant!r}?")
 
-    def step(self, actions: Any, shape: tuple[int, ...]) -> None:
+    def step(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
         """Advance every running world. `shape` is the shape that the caller's view promises."""
         if not self.started:
             raise ResetNeeded("call reset() before step()")
@@ -202,35 +249,58 @@ class Simulation(ABC):
             where = f" in world {world}" if self.worlds > 1 else ""
             got = np.array2string(array[world].ravel(), threshold=12)
             raise ValueError(f"an action must be {self._action_rule}, got {got}{where}")
-        self._advance(array)
+        self.advance(array)
 
-    def _as_array(self, actions: Any) -> Array:
+    def _as_array(self, actions: ArrayLike) -> Array:
         try:
             array: Array = np.asarray(actions, self._action_type, order="C")
         except (TypeError, ValueError):
             raise ValueError(f"actions must be an array of numbers, got {actions!r:.80}") from None
+        if self._is_discrete and np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():
+            raise ValueError(f"an action must be {self._action_rule}, got {actions!r:.80}")
         return array if array.flags.writeable else array.copy()  # read-only would compile anew
 
-    @abstractmethod
-    def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
-        """Lay out each of `worlds` from its uint64 seed, and write its first observations."""
+    def running(self) -> BoolArray:
+        """Which worlds are in the middle of an episode."""
+        return ~(self.out.terminated | self.out.truncated)
 
     @abstractmethod
-    def _advance(self, actions: Array) -> None:
-        """Step with checked actions of shape (worlds, agents, values)."""
+    def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
+        """Lay out each of `worlds` from its seed, call `begin_episode`, and write observations."""
 
     @abstractmethod
-    def state(self, world: int) -> Array:
-        """Describe a whole world, as a member of `state_space`."""
+    def advance(self, actions: Float32Array) -> None:
+        """Step every world for which `begin_step` is true, and then call `end_step` on it.
 
-    @abstractmethod
-    def picture(self, world: int, overview: bool = False) -> Array:
+        `actions` is (worlds, agents, values), and has been checked. In between, write the
+        observations and rewards, and clear `active` for each agent that leaves.
+        """
+
+    def state(self, world: int) -> Float32Array:
+        """Describe a whole world, as a member of `state_space`: by default, all observations."""
+        observations: Float32Array = self.out.observations[world]
+        return observations.flatten()
+
+    def picture(self, world: int, overview: bool = False) -> UInt8Array:
         """Draw a world as RGB; an `overview` shows all of it rather than following the agents."""
+        raise NotImplementedError
 
     def text(self, world: int) -> str:
         """Draw a world as text, if `render_modes` has "ansi"."""
         raise NotImplementedError
 
-    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> ArrayLike | None:
         """Give one agent's action for the keyboard's state, or None to wait for a key."""
         raise NotImplementedError
+
+    def rules_text(self) -> str:
+        """The task's docstring, then each argument's line from its own, with its value now."""
+        lines = [f"{self.name}: {inspect.getdoc(type(self))}"]
+        if self.arguments is not None:
+            lines += ["", "Arguments:"]
+            for kind in reversed(type(self.arguments).__mro__):
+                for line in inspect.cleandoc(kind.__doc__ or "").splitlines():
+                    name, _, meaning = line.partition(": ")
+                    if name in self.arguments.__struct_fields__:
+                        lines.append(f"    {name}={getattr(self.arguments, name)!r:.40}: {meaning}")
+        return "\n".join(lines)

@@ -5,11 +5,11 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import RecordArray
 from jitcore.compiler import JIT_DISABLED
 
 
-def records(kind: type, *shape: int) -> Array:
+def records(kind: type, *shape: int) -> RecordArray:
     """Make a zeroed array of records with the fields that the class `kind` annotates.
 
     A field is a scalar type, or `Annotated[Array, scalar type, length]`.

@@ -1,9 +1,10 @@
 """Random streams of one word each (SplitMix64), so that every world of a batch has its own."""
 
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
+from jitcore.arrays import UInt64Array
 from jitcore.compiler import helper
 
 
@@ -13,11 +14,12 @@ class HasStream(Protocol):
     stream: np.uint64
 
 
+Words = TypeVar("Words", np.uint64, UInt64Array)
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
 @helper
-def scramble(word: Any) -> Any:
+def scramble(word: Words) -> Words:
     """Map a uint64, or an array of them, one-to-one to another that looks unrelated."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

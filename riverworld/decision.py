@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array, Float64Array, UInt8Array
 from jitcore.compiler import helper
 from riverworld.state import Animat, Cell
 
@@ -25,15 +25,26 @@ DEFAULT_TABLE.flags.writeable = False
 class DecisionNetwork:
     """The paper's 6-4-5 tanh network. It is a policy for `RiverCrossing-Decision`."""
 
-    hidden_weights: Array  # (4, 6)
-    output_weights: Array  # (5, 4)
+    hidden_weights: Float64Array  # (4, 6)
+    output_weights: Float64Array  # (5, 4)
 
-    def __call__(self, inputs: Array) -> Array:
+    def __call__(self, inputs: Float32Array) -> Float64Array:
+        """The five outputs for six inputs."""
         return np.asarray(np.tanh(self.output_weights @ np.tanh(self.hidden_weights @ inputs)))
 
 
-def decision_table(policy: Callable[[Array], ArrayLike]) -> list[list[int]]:
-    """Ask a policy all ten questions, and give its table of -1, 0 and 1."""
+def decision_table(policy: Callable[[Float32Array], ArrayLike]) -> list[list[int]]:
+    """Turn a policy for `RiverCrossing-Decision` into a table for `RiverCrossing-Landscape`.
+
+    Args:
+        policy: From the six inputs to the five outputs.
+
+    Returns:
+        Its outputs for all ten situations, each cut to -1, 0 or 1.
+
+    Example:
+        >>> gym.make("RiverCrossing-Landscape", decision=decision_table(champion))
+    """
     all_inputs = np.zeros((2 * KINDS, KINDS + 1), np.float32)
     for row, inputs in enumerate(all_inputs):
         encode_inputs(row, inputs)
@@ -41,13 +52,14 @@ def decision_table(policy: Callable[[Array], ArrayLike]) -> list[list[int]]:
 
 
 @helper
-def situation(grid: Array, animat: Animat) -> int:
+def situation(grid: UInt8Array, animat: Animat) -> int:
     """The row of the table that applies to an animat."""
     return KINDS * animat.carrying + int(grid[animat.row, animat.col])
 
 
 @helper
-def encode_inputs(row: int, inputs: Array) -> None:
+def encode_inputs(row: int, inputs: Float32Array) -> None:
+    """Write the six inputs for a row of the table."""
     for cell in range(KINDS):
         inputs[cell] = cell == row % KINDS
     inputs[KINDS] = row // KINDS
@@ -55,11 +67,12 @@ def encode_inputs(row: int, inputs: Array) -> None:
 
 @helper
 def threshold(output: float) -> int:
+    """Cut an output to -1, 0 or 1."""
     return int(output > THRESHOLD) - int(output < -THRESHOLD)
 
 
 @helper
-def paint_iota(grid: Array, outputs: Array, iota: Array) -> bool:
+def paint_iota(grid: UInt8Array, outputs: Float32Array, iota: Float32Array) -> bool:
     """Write each square's desirability into a flat map, and say whether the map changed."""
     resource, stone = np.float32(threshold(outputs[1])), np.float32(threshold(outputs[2]))
     water, trap = np.float32(threshold(outputs[3])), np.float32(threshold(outputs[4]))

@@ -1,13 +1,13 @@
 """Lay out a world from its random stream."""
 
-from jitcore.arrays import Array
+from jitcore.arrays import RecordArray, UInt8Array
 from jitcore.compiler import helper
 from jitcore.rng import below
 from riverworld.state import Cell, Failure, Rules, World
 
 
 @helper
-def generate(rules: Rules, world: World, grid: Array, animats: Array) -> None:
+def generate(rules: Rules, world: World, grid: UInt8Array, animats: RecordArray) -> None:
     """Make a world with a river `world.width` wide, for the animats that have not failed.
 
     The caller has checked that the objects and animats fit.
@@ -39,7 +39,7 @@ def generate(rules: Rules, world: World, grid: Array, animats: Array) -> None:
 
 
 @helper
-def _scatter(rules: Rules, world: World, grid: Array, far_rows: int) -> None:
+def _scatter(rules: Rules, world: World, grid: UInt8Array, far_rows: int) -> None:
     rows, cols = grid.shape
     for _ in range(rules.traps):
         row = below(world, rows - world.width)
@@ -61,7 +61,8 @@ def _scatter(rules: Rules, world: World, grid: Array, far_rows: int) -> None:
 
 
 @helper
-def begin_world(world: World, animats: Array) -> None:
+def begin_world(world: World, animats: RecordArray) -> None:
+    """Put every animat that has not failed into play, empty-handed."""
     world.steps, world.failure = 0, Failure.NONE.value
     for i in range(len(animats)):
         animat = animats[i]
@@ -69,7 +70,7 @@ def begin_world(world: World, animats: Array) -> None:
 
 
 @helper
-def is_taken(animats: Array, row: int, col: int) -> bool:
+def is_taken(animats: RecordArray, row: int, col: int) -> bool:
     """Whether an animat stands on a square."""
     taken = False
     for i in range(len(animats)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import UInt8Array
 from riverworld.state import Cell
 
 SYMBOLS = {".": Cell.GRASS, "R": Cell.RESOURCE, "o": Cell.STONE, "~": Cell.WATER, "x": Cell.TRAP}
@@ -14,12 +14,18 @@ MAX_CHARACTERS = 100_000
 
 
 class Layout(NamedTuple):
-    grid: Array  # (rows, cols) uint8 Cell
+    """One world as it starts."""
+
+    grid: UInt8Array  # (rows, cols) Cell
     animats: list[tuple[int, int]]  # (row, col) in reading order
 
 
-def parse_layout(text: str) -> Layout:
-    """Read a layout. Errors count rows and columns from 0, as positions do."""
+def parse_layout(text: object) -> Layout:
+    """Read a world from lines of `.` grass, `o` stone, `~` water, `x` trap, `R` and each `A`.
+
+    Raises:
+        ValueError: Naming the row and column at fault, counted from 0 as positions are.
+    """
     if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
         raise ValueError(f"layout: expected text of at most {MAX_CHARACTERS:,} characters")
     lines = [line.strip() for line in text.removeprefix("\ufeff").strip().splitlines()]
@@ -53,7 +59,8 @@ def parse_layout(text: str) -> Layout:
     return Layout(np.array(cells, np.uint8).reshape(len(lines), -1), found[ANIMAT])
 
 
-def format_layout(grid: Array, animats: Iterable[tuple[int, int]]) -> str:
+def format_layout(grid: UInt8Array, animats: Iterable[tuple[int, int]]) -> str:
+    """Write a grid, with animats at some (row, col), in the form that `parse_layout` reads."""
     symbols = np.array(list(SYMBOLS))[grid]
     for row, col in animats:
         symbols[row, col] = ANIMAT

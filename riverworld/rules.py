@@ -1,6 +1,6 @@
 """What happens when an animat moves, and how it climbs a landscape."""
 
-from jitcore.arrays import Array
+from jitcore.arrays import Array, UInt8Array
 from jitcore.compiler import helper
 from jitcore.rng import below
 from riverworld.state import MOVES, Animat, Cell, Failure, Rules, World
@@ -9,7 +9,7 @@ PICK_UP, PUT_DOWN = 1, -1
 
 
 @helper
-def handle_stone(grid: Array, animat: Animat, wish: int) -> bool:
+def handle_stone(grid: UInt8Array, animat: Animat, wish: int) -> bool:
     """Pick up the stone underfoot or put one down in water, if wished. Say if that happened."""
     cell = grid[animat.row, animat.col]
     picks = wish == PICK_UP and cell == Cell.STONE and not animat.carrying
@@ -21,7 +21,7 @@ def handle_stone(grid: Array, animat: Animat, wish: int) -> bool:
 
 
 @helper
-def resolve_cell(world: World, grid: Array, animat: Animat) -> None:
+def resolve_cell(world: World, grid: UInt8Array, animat: Animat) -> None:
     """After any handling: water and traps kill, and the resource solves the world."""
     cell = grid[animat.row, animat.col]
     if cell == Cell.RESOURCE:
@@ -34,6 +34,7 @@ def resolve_cell(world: World, grid: Array, animat: Animat) -> None:
 
 @helper
 def check_time(rules: Rules, world: World, animat: Animat) -> None:
+    """Fail an animat that has run out of steps."""
     if animat.playing and world.steps >= rules.step_limit:
         _fail(world, animat, Failure.OUT_OF_STEPS)
 

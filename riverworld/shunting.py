@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array
 from jitcore.compiler import helper, kernel
 
 MAX_ACTIVITY = np.float32(15)
@@ -14,10 +14,20 @@ _BLOCK = 32  # sweeps cover whole blocks of cells, so that no slow scalar loop i
 _ZERO = np.float32(0)
 
 
-def shunt(iota: ArrayLike) -> Array:
+def shunt(iota: ArrayLike) -> Float32Array:
     """Turn an iota map, or any batch of them, into activity landscapes of the same shape.
 
-    This is a policy for `RiverCrossing-Landscape`, single or vector.
+    This is the paper's hand-designed planner, and a policy for `RiverCrossing-Landscape`.
+
+    Args:
+        iota: (..., rows, cols): how desirable each square is.
+
+    Returns:
+        Activity from 0 to 15 that falls away from what is desirable, and -1 on what is not.
+
+    Example:
+        >>> iota, info = env.reset()
+        >>> env.step(shunt(iota))
     """
     maps = np.asarray(iota, np.float32, order="C")
     if maps.ndim < 2 or maps.size == 0:
@@ -29,7 +39,7 @@ def shunt(iota: ArrayLike) -> Array:
     return landscapes
 
 
-def new_workspace(rows: int, cols: int) -> Array:
+def new_workspace(rows: int, cols: int) -> Float32Array:
     """Room for `spread`: three flat grids with a border of dead cells."""
     return np.zeros((3, _swept(rows, cols) + 2 * (cols + 2)), np.float32)
 
@@ -40,13 +50,13 @@ def _swept(rows: int, cols: int) -> int:
 
 
 @kernel
-def _shunt_all(maps: Array, landscapes: Array, workspace: Array) -> None:
+def _shunt_all(maps: Float32Array, landscapes: Float32Array, workspace: Float32Array) -> None:
     for i in range(len(maps)):
         spread(maps[i], landscapes[i], workspace)
 
 
 @helper
-def spread(iota: Array, landscape: Array, workspace: Array) -> None:
+def spread(iota: Float32Array, landscape: Float32Array, workspace: Float32Array) -> None:
     """Fill a (rows, cols) landscape from a flat iota map.
 
     Only positive activity spreads, so the sweeps hold that part alone, and a cell that must stay
@@ -73,7 +83,14 @@ def spread(iota: Array, landscape: Array, workspace: Array) -> None:
 
 
 @helper
-def _sweep(inputs: Array, above: Array, level: Array, below: Array, out: Array, count: int) -> None:
+def _sweep(
+    inputs: Float32Array,
+    above: Float32Array,
+    level: Float32Array,
+    below: Float32Array,
+    out: Float32Array,
+    count: int,
+) -> None:
     for i in range(count):
         # Mirror images are added first, so a symmetric world gives exact ties.
         corners = (above[i] + above[i + 2]) + (below[i] + below[i + 2])

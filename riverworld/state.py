@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import RecordArray, UInt8Array
 from jitcore.records import records
 
 # The eight moves as (row, col) steps, in reading order.
@@ -23,6 +23,8 @@ class Cell(IntEnum):
 
 
 class Failure(IntEnum):
+    """Why an animat failed: the values of `info["failure"]`."""
+
     NONE = 0
     DROWNED = 1
     TRAPPED = 2
@@ -30,6 +32,8 @@ class Failure(IntEnum):
 
 
 class Animat:
+    """An agent on the grid."""
+
     row: int
     col: int
     carrying: bool
@@ -39,6 +43,8 @@ class Animat:
 
 
 class World:
+    """What a world has besides its grid and its animats."""
+
     stream: np.uint64
     width: int  # of the river
     last_width: int  # the episode ends after this one
@@ -49,6 +55,8 @@ class World:
 
 
 class Rules(NamedTuple):
+    """How worlds are laid out, and how long each lasts."""
+
     first_width: int
     last_width: int
     bank_row: int  # the first row of the near bank
@@ -61,11 +69,12 @@ class Rules(NamedTuple):
 class Rivers(NamedTuple):
     """A batch of worlds."""
 
-    worlds: Array  # (worlds,) World
-    grids: Array  # (worlds, rows, cols) uint8 Cell
-    animats: Array  # (worlds, animats) Animat
+    worlds: RecordArray  # (worlds,) World
+    grids: UInt8Array  # (worlds, rows, cols) Cell
+    animats: RecordArray  # (worlds, animats) Animat
 
 
 def empty_rivers(worlds: int, animats: int, shape: tuple[int, ...]) -> Rivers:
+    """A batch of worlds that are still to be laid out."""
     grids = np.zeros((worlds, *shape), np.uint8)
     return Rivers(records(World, worlds), grids, records(Animat, worlds, animats))

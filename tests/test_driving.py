@@ -7,9 +7,14 @@ import shapely
 from scipy import ndimage
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
+from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics.contacts import first_touch
+from envs.driving.simulation import Driving
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
+from envs.driving.track.build import build_track
 from envs.driving.track.placing import corners
+from envs.driving.track.schema import Route, TrackSpec
+from envs.driving.track.sources import TrackSource
 from jitcore.records import records
 
 STRAIGHT = "[[route]]\nwidth = 30\npoints = [[0, 0], [1000, 0]]\n"
@@ -351,6 +356,21 @@ def test_a_crowded_random_track_has_a_way_through(arguments):
 def test_more_obstacles_than_fit_are_refused():
     with pytest.raises(ValueError, match="400 m holds at most 54, not 100"):
         gym.make("CollectiveDrive-Random", length=400, obstacles=100)
+
+
+def test_routes_may_have_unequal_groups_and_checkpoints():
+    routes = tuple(Route(points=((0, y), (300, y))) for y in (0, 100))
+    track = build_track(TrackSpec(routes=routes), groups=(1, 2), checkpoints=(3, 12))
+    simulation = Driving(1, DrivingArguments(noise=0), TrackSource(track))
+    simulation.reset(np.arange(1), [0])
+    rewards = []
+    while simulation.running().any():
+        simulation.step([[0, 1]] * 3, (3, 2))
+        rewards.append(simulation.out.rewards[0].copy())
+    assert simulation.cars.checkpoints.tolist() == [[3, 12, 12]]
+    np.testing.assert_allclose(np.max(rewards, axis=0), [1 / 3, 1 / 12, 1 / 12])
+    np.testing.assert_allclose(simulation.state(0)[-4:-1], 1)
+    assert simulation.picture(0).std() > 10
 
 
 def test_the_bearing_to_the_next_checkpoint(custom):

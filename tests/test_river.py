@@ -253,7 +253,7 @@ def test_a_damaged_layout_plays_or_is_refused(at, added, removed):
         env, refusal = make(f"{SMALL[:at]}{added}{SMALL[at + removed :]}\n"), ""
     except ValueError as error:
         env, refusal = None, str(error)
-    assert refusal.startswith("layout: ") or env.step(UP)[0] in env.observation_space
+    assert refusal.startswith("RiverCrossing: layout: ") or env.step(UP)[0] in env.observation_space
 
 
 def test_a_large_layout_has_limits_in_proportion():

@@ -1,4 +1,4 @@
-"""The keyword arguments of the driving ids. docs/driving.md describes each."""
+"""The keyword arguments of the driving ids. Their docstrings end `help(env)`."""
 
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
@@ -15,8 +15,18 @@ Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]
 
 
-class Arguments(Fields, frozen=True, kw_only=True):
-    """The defaults are the thesis's test rules."""
+class DrivingArguments(Fields, frozen=True, kw_only=True):
+    """
+    cars: At each start, 1 to 15.
+    seconds: The time limit.
+    on_collision: "stop" ends a car at its first touch; "penalise" multiplies its score by 0.9.
+    reward: "thesis" pays at each checkpoint; "dense" also pays for the way to the next.
+    sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
+    typed_sensors: Also observe the kind of thing that each wedge sees.
+    physics: "fast", or "box2d" to let Box2D do the motion and contacts.
+    noise: Scales the seeded noise in the start and in traffic's timing.
+    stuck_seconds: A car that stands for this long ends; 0 lets it stand for ever.
+    """
 
     cars: Annotated[int, Meta(ge=1, le=15)] = 3
     seconds: Annotated[float, Meta(ge=0.1, le=100_000)] = 100.0
@@ -29,25 +39,39 @@ class Arguments(Fields, frozen=True, kw_only=True):
     stuck_seconds: Annotated[float, Meta(ge=0, le=100_000)] = 3.0
 
 
-class FileArguments(Arguments, frozen=True, kw_only=True):
-    """For tracks that come from a file."""
+class FileArguments(DrivingArguments, frozen=True, kw_only=True):
+    """
+    width: Scale the road, with its obstacles and lanes, to this many metres.
+    without_obstacles: Leave obstacles out, by their place in the file, from 0.
+    """
 
     width: Annotated[float, Meta(ge=4, le=200)] | None = None
     without_obstacles: tuple[Annotated[int, Meta(ge=0)], ...] = ()
 
 
 class TrainingArguments(FileArguments, frozen=True, kw_only=True):
-    """Track1 defaults to the thesis's training rules."""
-
+    # Track1 defaults to the thesis's training rules, and the others to its test rules.
     seconds: Annotated[float, Meta(ge=0.1, le=100_000)] = 45.0
     on_collision: Literal["penalise", "stop"] = "penalise"
 
 
 class CustomArguments(FileArguments, frozen=True, kw_only=True):
+    """track: The path of a track file."""
+
     track: str = ""
 
 
-class RandomArguments(Arguments, frozen=True, kw_only=True):
+class RandomArguments(DrivingArguments, frozen=True, kw_only=True):
+    """
+    length: In metres. This and the next four take one value, or a (least, most) pair.
+    width: In metres.
+    curves: The tightest bend has a radius of 100 m over this.
+    hills: The steepest slope is 15% times this.
+    obstacles: How many, with at least 6 m of road each. They always leave a way through.
+    traffic: How many vehicles, each crossing or oncoming.
+    merges: Further starts that join the road; each adds a group of cars.
+    """
+
     length: Span[Annotated[float, Meta(ge=400, le=10_000)]] = 1000.0
     width: Span[Annotated[float, Meta(ge=10, le=60)]] = 30.0
     curves: Span[Annotated[float, Meta(ge=0, le=2.5)]] = (0.3, 1.0)

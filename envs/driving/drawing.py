@@ -1,21 +1,25 @@
 """Draw a driving world: following the leading car, or the whole track."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pygame
 
 from envs.canvas import INK, PAPER, Colour, canvas, fill, label
-from envs.driving.state import CHECKPOINTS, SENSOR_RANGE_M, TICK_S
+from envs.driving.state import SENSOR_RANGE_M, TICK_S
 from envs.driving.track.build import Track
 from envs.driving.track.placing import corners
 from envs.driving.track.walls import RUN_OFF_M
-from jitcore.arrays import Array
-
-if TYPE_CHECKING:
-    from envs.driving.simulation import Driving
+from jitcore.arrays import (
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    Int32Array,
+    Int64Array,
+    RecordArray,
+    UInt8Array,
+)
 
 SIZE, OVERVIEW_SIZE, MAP_SIZE = (640, 480), (1280, 960), (160, 120)
 PIXELS_PER_M = 4.5
@@ -26,36 +30,51 @@ GATE, PASSED_GATE, CLEAR, SEEING = (235, 90, 110), (110, 210, 130), (150, 220, 2
 
 
 class View(NamedTuple):
+    """A surface, and the part of the plane that it shows."""
+
     surface: pygame.Surface
-    centre: Array  # m
+    centre: Float64Array  # m
     scale: float  # pixels a metre
 
-    def at(self, points: Array) -> Array:
+    def at(self, points: Float64Array) -> Float64Array:
         """Turn metres into pixels, with y upwards."""
         middle = np.array(self.surface.get_size()) / 2
         return np.asarray((points - self.centre) * (self.scale, -self.scale) + middle)
 
-    def visible(self, shapes: Array) -> Array:
+    def visible(self, shapes: Float64Array) -> Int64Array:
         """Which of some (shapes, points, 2) pixel outlines reach the picture."""
         reach = (shapes.max(axis=1) >= 0) & (shapes.min(axis=1) <= self.surface.get_size())
         return np.flatnonzero(reach.all(axis=1))
 
 
-def draw(simulation: Driving, world: int, overview: bool) -> Array:
-    track, cars = simulation.track(world), simulation.cars
-    bodies, active = cars.bodies[world], simulation.out.active[world]
-    passed = cars.checkpoints[world]
+class Scene(NamedTuple):
+    """One world, as it is now."""
+
+    track: Track
+    bodies: RecordArray  # its cars, then the traffic
+    active: BoolArray  # (cars,)
+    checkpoints: Int32Array  # (cars,) passed so far
+    collisions: Int32Array  # (cars,)
+    observations: Float32Array  # (cars, values)
+    wedges: Sequence[tuple[float, float]]
+    steps: int
+
+
+def draw(scene: Scene, overview: bool) -> UInt8Array:
+    """An RGB picture that follows the leading car, or an `overview` of the whole track."""
+    track, bodies, active, passed = scene.track, scene.bodies, scene.active, scene.checkpoints
+    gates = track.arrays.starts["gates"]
     surface, picture = canvas(OVERVIEW_SIZE if overview else SIZE)
     fill(picture, GRASS)
     if overview:
         view = _fit(track, surface)
     else:
-        view = View(surface, _focus(bodies, active, passed), PIXELS_PER_M)
+        view = View(surface, _focus(bodies, active, passed / gates), PIXELS_PER_M)
     _draw_road(view, track)
-    _draw_gates(view, track, passed.reshape(len(track.lines), -1).max(axis=1))
+    _draw_gates(view, track, passed)
     _draw_boxes(view, track.obstacles, OBSTACLE)
     for car in np.flatnonzero(active):
-        _draw_wedges(view, bodies[car], simulation.wedges, simulation.out.observations[world, car])
+        _draw_wedges(view, bodies[car], scene.wedges, scene.observations[car])
     team, traffic = bodies[: len(active)], bodies[len(active) :]
     _draw_boxes(view, traffic[traffic["present"]], TRAFFIC)
     _draw_boxes(view, team[team["present"] & ~active], ENDED)
@@ -67,17 +86,17 @@ def draw(simulation: Driving, world: int, overview: bool) -> Array:
     else:
         _draw_map(view.surface, track, team)
         status = (
-            f"{simulation.out.steps[world] * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
-            f" / {CHECKPOINTS}     collisions {cars.collisions[world].sum()}"
+            f"{scene.steps * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
+            f" / {gates.mean():.3g}     collisions {scene.collisions.sum()}"
         )
     fill(picture[:26], PAPER)
     surface.blit(label(status), (8, 6))
     return picture
 
 
-def _focus(bodies: Array, active: Array, passed: Array) -> Array:
+def _focus(bodies: RecordArray, active: BoolArray, progress: Float64Array) -> Float64Array:
     """Look a little ahead of the cars that are near the leader."""
-    leader = bodies[np.argmax(passed + 2 * CHECKPOINTS * active)]
+    leader = bodies[np.argmax(progress + 2 * active)]
     team = bodies[: len(active)]
     near = team[(np.hypot(team["x"] - leader["x"], team["y"] - leader["y"]) < 40)]
     return np.array([(near[a] + 18 * near[b]).mean() for a, b in (("x", "cos"), ("y", "sin"))])
@@ -115,30 +134,35 @@ def _draw_road(view: View, track: Track) -> None:
             pygame.draw.line(surface, KERB, points[i], points[i + 1], 3)
 
 
-def _draw_gates(view: View, track: Track, passed_on_route: Array) -> None:
-    gates = track.arrays.gates
+def _draw_gates(view: View, track: Track, passed: Int32Array) -> None:
+    gates, starts = track.arrays.gates, track.arrays.starts
+    numbers, is_passed = np.zeros(len(gates), int), np.zeros(len(gates), bool)
+    for first, count, done in zip(starts["first_gate"], starts["gates"], passed, strict=True):
+        numbers[first : first + count] = np.arange(1, count + 1)
+        is_passed[first : first + done] = True
     reach = np.column_stack([gates["left"], -gates["right"]])
     x, y, cos, sin = (gates[key][:, None] for key in ("x", "y", "cos", "sin"))
     ends = view.at(np.stack([x - reach * sin, y + reach * cos], axis=-1))
     for i in view.visible(ends).tolist():
-        route, number = divmod(i, CHECKPOINTS)
-        colour = PASSED_GATE if number < passed_on_route[route] else GATE
         left, right = ends[i]
-        pygame.draw.line(view.surface, colour, left, right, 2)
-        if route == 0 or np.abs(ends[i] - ends[number]).max() > 20:
-            text = label(str(number + 1))
+        pygame.draw.line(view.surface, PASSED_GATE if is_passed[i] else GATE, left, right, 2)
+        first_of_number = int(np.argmax(numbers == numbers[i]))  # routes that merge share a label
+        if i == first_of_number or np.abs(ends[i] - ends[first_of_number]).max() > 20:
+            text = label(str(numbers[i]))
             beside = left + 13 * (left - right) / np.hypot(*(left - right))
             view.surface.blit(text, text.get_rect(center=beside))
 
 
-def _draw_boxes(view: View, bodies: Array, colour: Colour) -> None:
+def _draw_boxes(view: View, bodies: RecordArray, colour: Colour) -> None:
     shapes = view.at(corners(bodies))
     for shape in shapes[view.visible(shapes)].tolist():
         pygame.draw.polygon(view.surface, colour, shape)
         pygame.draw.aalines(view.surface, PAPER, True, shape)
 
 
-def _draw_wedges(view: View, car: Any, wedges: Any, readings: Array) -> None:
+def _draw_wedges(
+    view: View, car: np.void, wedges: Sequence[tuple[float, float]], readings: Float32Array
+) -> None:
     centres, widths = np.radians(wedges).T[:, :, None]
     angles = np.arctan2(car["sin"], car["cos"]) + centres + widths * np.linspace(-0.5, 0.5, 7)
     reach = SENSOR_RANGE_M * (1 - readings[: len(wedges), None])
@@ -155,7 +179,7 @@ def _draw_wedges(view: View, car: Any, wedges: Any, readings: Array) -> None:
     view.surface.blit(glass, low)
 
 
-def _draw_map(surface: pygame.Surface, track: Track, team: Array) -> None:
+def _draw_map(surface: pygame.Surface, track: Track, team: RecordArray) -> None:
     view = _fit(track, pygame.Surface(MAP_SIZE))
     view.surface.fill(PAPER)
     for line in track.lines:

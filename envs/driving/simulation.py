@@ -1,64 +1,66 @@
 """The driving task as a `Simulation`."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
 
-from envs.driving.arguments import (
-    Arguments,
-    CustomArguments,
-    FileArguments,
-    RandomArguments,
-    TrainingArguments,
-)
+from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics import tick
 from envs.driving.dynamics.sensors import LAYOUTS, build_fans
-from envs.driving.state import CHECKPOINTS, TICK_S, Body, Cars, Driver, Rules, World
+from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, World
 from envs.driving.track.build import Track
-from envs.driving.track.schema import BUILT_IN
-from envs.driving.track.store import TrackStore, track_from_file, track_from_seed
+from envs.driving.track.sources import TrackSource
+from envs.driving.track.store import TrackStore
 from envs.simulation import Simulation
-from inputcheck.values import checked
-from jitcore.arrays import Array
+from inputcheck.values import Arguments
+from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
 from jitcore.records import records
 
 if TYPE_CHECKING:
     from envs.driving.dynamics.box2d import Box2DEngine
 
-_ARGUMENTS: dict[str, type[Arguments]] = {
-    "track1": TrainingArguments,
-    "random": RandomArguments,
-    "custom": CustomArguments,
-}
 # What `state` says of each vehicle, and the size that maps to 1.
 _STATE_SCALES = {"x": 1e3, "y": 1e3, "cos": 1, "sin": 1, "vx": 40, "vy": 40, "present": 1}
 _STATE_LIMIT = 200.0  # twice as far as a track's points may lie
 
 
 class Driving(Simulation):
-    """Groups of cars drive through ten checkpoints, past obstacles, traffic and each other.
+    """Cars drive through checkpoints, past obstacles, traffic and each other (Huang 2019).
 
-    Observations: a reading a wedge (0 clear, 1 touching), the angle to the next checkpoint over
-        pi (positive to the left), and the speed over 120 km/h.
-    Actions: steer (positive to the left) and accelerate or brake, both clipped to [-1, 1].
-    Rewards: the change in a car's score, `passed / 10 * 0.9 ** collisions`.
-    Start: a V at each route's beginning, standing still, with seeded noise.
-    End: a car leaves at its last checkpoint, or stays as an obstacle once stopped or stuck.
-    Arguments: `envs.driving.arguments`.
+    Observations:
+        For each car, a reading for each sensor wedge, from 0 (clear for 50 m) to 1 (touching);
+        the angle to its next checkpoint over pi, positive to the left; and its speed over
+        120 km/h. With `typed_sensors`, what each wedge sees follows: 0 nothing, 0.25 a wall,
+        0.5 an obstacle, 0.75 traffic, 1 a team-mate.
+
+    Actions:
+        For each car, steer (positive to the left, up to 25 degrees), then accelerate if positive
+        or brake if negative. Both are clipped to [-1, 1]. There are ten steps a second.
+
+    Rewards:
+        The change in a car's score: the share of its checkpoints that it has passed, times
+        `0.9 ** collisions` if they are penalised. The team gets the mean over all its cars.
+
+    Start:
+        A V at each route's beginning, standing still, with seeded noise.
+
+    End:
+        A car leaves at its last checkpoint, or stays as an obstacle once stopped or stuck. The
+        episode terminates when no car is left, and is truncated after `seconds`.
+
+    Info:
+        Each car's `active`, `speed` (m/s), `position` (m), `checkpoints` and `collisions`.
     """
 
     agent_name = "car"
+    render_modes = ("human", "rgb_array")
     shaping_args = ("reward",)
     keys_help = "Arrow keys steer, accelerate and brake."
 
-    def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
-        name = task.removeprefix("CollectiveDrive-").lower()
-        self.arguments = chosen = checked(arguments, _ARGUMENTS.get(name, FileArguments), task)
-        self._first_road = track = _first_road(task, name, chosen)
-        self.store = TrackStore(track)
+    def __init__(self, worlds: int, chosen: DrivingArguments, source: TrackSource) -> None:
+        self.store = TrackStore(source)
         self.wedges = LAYOUTS[chosen.sensors] if isinstance(chosen.sensors, str) else chosen.sensors
         self._fans = build_fans(self.wedges)
         self._rules = Rules(
@@ -71,7 +73,7 @@ class Driving(Simulation):
         )
         low = np.zeros(len(self.wedges) * (1 + chosen.typed_sensors) + 2, np.float32)
         low[len(self.wedges)] = -1
-        cars, traffic = len(track.arrays.starts), len(track.arrays.lanes)
+        cars, traffic = len(source.first.arrays.starts), len(source.first.arrays.lanes)
         super().__init__(
             worlds,
             cars,
@@ -92,8 +94,8 @@ class Driving(Simulation):
         state_size = (cars + traffic) * len(_STATE_SCALES) + cars + 1
         self.state_space = spaces.Box(-_STATE_LIMIT, _STATE_LIMIT, (state_size,))
         self.policy_args = {"sensors": chosen.sensors, "typed_sensors": chosen.typed_sensors}
-        self.world_info = {}
-        self.agent_info = {"active": self.out.active} | {
+        self.arguments = chosen
+        self.agent_info |= {
             key: getattr(self.cars, key)
             for key in ("speed", "position", "checkpoints", "collisions")
         }
@@ -104,57 +106,52 @@ class Driving(Simulation):
             self._box2d = box2d.Box2DEngine()
 
     def track(self, world: int) -> Track:
-        seed = self.store.seed_of(self.cars.worlds["track"][world])
-        if seed is None or not isinstance(self.arguments, RandomArguments):
-            return self._first_road
-        return track_from_seed(self.arguments, seed)
+        """The track that a world is on."""
+        return self.store.track(self.cars.worlds["track"][world])
 
-    def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
-        if isinstance(self.arguments, RandomArguments):
-            rows = self.cars.worlds["track"]
-            rows[worlds] = self.store.load(self.arguments, seeds, in_use=np.delete(rows, worlds))
-        tick.start(self._rules, self._fans, self.store.tracks, self.cars, self.out, worlds, seeds)
+    def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
+        self.store.assign(self.cars.worlds["track"], worlds, seeds)
+        self._batch = tick.Batch(self._rules, self._fans, self.store.tracks, self.cars, self.out)
+        tick.start(self._batch, worlds, seeds)
         if self._box2d:
             self._box2d.forget(worlds)
 
-    def _advance(self, actions: Array) -> None:
-        rules, fans, tracks = self._rules, self._fans, self.store.tracks
+    def advance(self, actions: Float32Array) -> None:
         if self._box2d is None:
-            tick.advance(rules, fans, tracks, self.cars, self.out, actions, self.max_steps)
+            tick.advance(self._batch, actions, self.max_steps)
             return
-        tick.before_moving(tracks, self.cars, self.out, actions)
-        running = (~(self.out.terminated | self.out.truncated)).nonzero()[0]
-        self._box2d.move(self.cars, running, self.track)
-        tick.after_moving(rules, fans, tracks, self.cars, self.out, self.max_steps)
+        tick.before_moving(self._batch, actions)
+        self._box2d.move(self.cars, self.running().nonzero()[0], self.track)
+        tick.after_moving(self._batch, self.max_steps)
 
-    def state(self, world: int) -> Array:
+    def state(self, world: int) -> Float32Array:
         """Each vehicle's pose and velocity, each car's share of checkpoints, and the time used."""
         bodies = self.cars.bodies[world]
         vehicles = np.column_stack([bodies[key] / size for key, size in _STATE_SCALES.items()])
         vehicles[~bodies["present"]] = 0
-        progress = self.cars.checkpoints[world] / CHECKPOINTS
+        progress = self.cars.checkpoints[world] / self.cars.drivers["gates"][world].clip(min=1)
         time_used = min(self.out.steps[world] / self.max_steps, 1)
-        return np.r_[vehicles.ravel(), progress, time_used].astype(np.float32)  # type: ignore[no-any-return]
+        return np.concatenate([vehicles.ravel(), progress, [time_used]], dtype=np.float32)
 
-    def picture(self, world: int, overview: bool = False) -> Array:
-        from envs.driving.drawing import draw
+    def picture(self, world: int, overview: bool = False) -> UInt8Array:
+        from envs.driving.drawing import Scene, draw
 
-        return draw(self, world, overview)
+        scene = Scene(
+            track=self.track(world),
+            bodies=self.cars.bodies[world],
+            active=self.out.active[world],
+            checkpoints=self.cars.checkpoints[world],
+            collisions=self.cars.collisions[world],
+            observations=self.out.observations[world],
+            wedges=self.wedges,
+            steps=self.out.steps[world],
+        )
+        return draw(scene, overview)
 
-    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+    def action_for_keys(
+        self, held: Collection[str], pressed: Collection[str]
+    ) -> list[float] | None:
         if not held and not self.out.steps[0]:  # wait at the start for the player
             return None
         steer = 0.3 * (("left" in held) - ("right" in held))  # full lock is too much for a key
         return [steer, ("up" in held) - ("down" in held)]
-
-
-def _first_road(task: str, name: str, arguments: Arguments) -> Track:
-    """The only track of most ids. For random tracks, one that shows how many cars they hold."""
-    if isinstance(arguments, RandomArguments):
-        return track_from_seed(arguments, 0)
-    assert isinstance(arguments, FileArguments)
-    if not isinstance(arguments, CustomArguments):
-        return track_from_file(BUILT_IN / f"{name}.toml", arguments)
-    if not arguments.track:
-        raise ValueError(f"{task} needs a track file, as track=PATH")
-    return track_from_file(Path(arguments.track).expanduser(), arguments)

@@ -6,12 +6,11 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array, Float64Array, Int32Array, RecordArray, UInt32Array
 
 TICK_S = 0.1
 SUBSTEPS = 2  # Box2D moves a body at most 2 m a step, and both engines keep the same beat
 SUBSTEP_S = TICK_S / SUBSTEPS
-CHECKPOINTS = 10  # thesis 4.2.1
 MAX_SPEED_MPS = 120 / 3.6  # thesis 4.1
 HALF_LENGTH_M, HALF_WIDTH_M = 2.25, 0.9  # a mid-size saloon
 CAR_RADIUS_M = math.hypot(HALF_LENGTH_M, HALF_WIDTH_M)
@@ -64,14 +63,17 @@ class Driver:
     clear_ticks: int  # since the last touch
     sliding_ticks: int  # since the last counted collision
     score: float
-    route: int
+    first_gate: int  # its route's gates are `gates[first_gate : first_gate + gates]`
+    gates: int
     cell: int  # the grid cell that it is in
     acted: bool  # in this tick
 
 
 class World:
+    """What a world has besides its vehicles."""
+
     stream: np.uint64
-    track: int  # its row in `Tracks`
+    track: int  # its row in the `TrackStack`
 
 
 class Face:
@@ -126,6 +128,20 @@ class Gate:
     gap: float  # m in a straight line from the gate before, or from the start
 
 
+class Start:
+    """Where a car stands as an episode begins, and the way that it has to go."""
+
+    x: float  # m
+    y: float
+    cos: float  # of its heading
+    sin: float
+    half_length: float  # m
+    half_width: float
+    route: int
+    first_gate: int  # as in `Driver`
+    gates: int
+
+
 class Lane:
     """The path of one traffic vehicle."""
 
@@ -145,49 +161,51 @@ class Summary:
 
 
 class TrackArrays(NamedTuple):
-    """A built track, which never changes. In `Tracks` each array has a leading track axis."""
+    """A built track, which never changes."""
 
-    summary: Array  # (1,) Summary
-    faces: Array  # (faces,) Face
-    fixtures: Array  # (obstacles + posts,) Body
-    cells: Array  # (a power of two,) Cell
-    nearby: Array  # (entries,) uint32 indices of faces
-    stations: Array  # (stations,) Station
-    gates: Array  # (routes * CHECKPOINTS,) Gate
-    lanes: Array  # (traffic,) Lane
-    starts: Array  # (cars,) Body, route after route
+    summary: RecordArray  # (1,) Summary
+    faces: RecordArray  # (faces,) Face
+    fixtures: RecordArray  # (obstacles + posts,) Body
+    cells: RecordArray  # (a power of two,) Cell
+    nearby: UInt32Array  # (entries,) indices of faces
+    stations: RecordArray  # (stations,) Station
+    gates: RecordArray  # (checkpoints,) Gate, route after route
+    lanes: RecordArray  # (traffic,) Lane
+    starts: RecordArray  # (cars,) Start, route after route
 
 
-TrackStack = TrackArrays
+TrackStack = TrackArrays  # many tracks: each array has a leading track axis
 
 
 class Cars(NamedTuple):
     """What changes each tick."""
 
-    worlds: Array  # (worlds,) World
-    bodies: Array  # (worlds, cars + traffic) Body
-    drivers: Array  # (worlds, cars) Driver
-    head_starts: Array  # (worlds, traffic) s that each vehicle has already driven
-    speed: Array  # (worlds, cars) float32 m/s
-    position: Array  # (worlds, cars, 2) float32 m
-    checkpoints: Array  # (worlds, cars) int32
-    collisions: Array  # (worlds, cars) int32
+    worlds: RecordArray  # (worlds,) World
+    bodies: RecordArray  # (worlds, cars + traffic) Body
+    drivers: RecordArray  # (worlds, cars) Driver
+    head_starts: Float64Array  # (worlds, traffic) s that each vehicle has already driven
+    speed: Float32Array  # (worlds, cars) m/s
+    position: Float32Array  # (worlds, cars, 2) m
+    checkpoints: Int32Array  # (worlds, cars)
+    collisions: Int32Array  # (worlds, cars)
 
 
 class Fan:
     """Up to `LANES` wedges, by their edges' directions in the car's frame, with room to work."""
 
-    right_x: Annotated[Array, np.float32, LANES]
-    right_y: Annotated[Array, np.float32, LANES]
-    left_x: Annotated[Array, np.float32, LANES]
-    left_y: Annotated[Array, np.float32, LANES]
-    nearest: Annotated[Array, np.int32, LANES]  # see `sensors._sighting`
+    right_x: Annotated[Float32Array, np.float32, LANES]
+    right_y: Annotated[Float32Array, np.float32, LANES]
+    left_x: Annotated[Float32Array, np.float32, LANES]
+    left_y: Annotated[Float32Array, np.float32, LANES]
+    nearest: Annotated[Int32Array, np.int32, LANES]  # see `sensors._sighting`
     wedges: int
     reach: float  # the sine of its widest edge's angle, or 2 if that points backwards
 
 
 class Rules(NamedTuple):
-    sensors: int
+    """The arguments that the kernels read."""
+
+    sensors: int  # how many wedges
     typed_sensors: bool
     stop_on_collision: bool
     dense_reward: bool

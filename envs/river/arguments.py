@@ -1,4 +1,4 @@
-"""The keyword arguments of the river ids. docs/river.md describes each."""
+"""The keyword arguments of the river ids. Their docstrings end `help(env)`."""
 
 import warnings
 from pathlib import Path
@@ -18,8 +18,17 @@ Output = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Row = Annotated[tuple[Output, ...], Meta(min_length=5, max_length=5)]
 
 
-class Arguments(Fields, frozen=True, kw_only=True):
-    """The defaults are the paper's. Counts and the step limit keep in proportion to `size`."""
+class RiverArguments(Fields, frozen=True, kw_only=True):
+    """
+    width: "ladder" for rivers 0 to 3 rows wide in turn, or one width.
+    step_cost: Charged for each move.
+    size: The grid's side. The next three, unless given, keep in proportion to it.
+    traps: How many; 7 in the paper.
+    stones: How many, besides one for each row of water; 17 in the paper.
+    steps: The limit in one world; 100 in the paper.
+    random_resource: Put the resource anywhere on the far bank.
+    layout: One world to play at every reset, as text or a file's path.
+    """
 
     width: Literal["ladder"] | Annotated[int, Meta(ge=0, le=100)] = "ladder"
     step_cost: Annotated[float, Meta(ge=0, le=1000)] = 0.0
@@ -28,7 +37,7 @@ class Arguments(Fields, frozen=True, kw_only=True):
     stones: Annotated[int, Meta(ge=0)] | None = None
     steps: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     random_resource: bool = False
-    layout: str | None = None  # a world to play at every reset: its text, or a file's path
+    layout: str | None = None
 
     def read_layout(self) -> Layout | None:
         """The world that `layout` gives, as text or in a file."""
@@ -43,6 +52,7 @@ class Arguments(Fields, frozen=True, kw_only=True):
             raise ValueError(f"{self.layout}: {error}") from None
 
     def rules(self, animats: int, layout: Layout | None) -> Rules:
+        """What the kernels need of these arguments. Refuses a world that could not be laid out."""
         first, last = (0, LADDER_TOP) if self.width == "ladder" else (self.width, self.width)
         scale = self.size / PAPER_SIZE
         side = self.size if layout is None else max(self.size, *layout.grid.shape)
@@ -81,11 +91,19 @@ class Arguments(Fields, frozen=True, kw_only=True):
             raise ValueError(f"animats: at most {self.size // 2} can start in a row of {self.size}")
 
 
-class GridArguments(Arguments, frozen=True, kw_only=True):
+class GridArguments(RiverArguments, frozen=True, kw_only=True):
+    """
+    animats: How many share the stones and the bridge.
+    view_radius: Observe a window that reaches this far, in place of the whole grid.
+    reward: "paper", or "dense" to pay also for nearing the resource and for bridging.
+    """
+
     animats: Annotated[int, Meta(ge=1)] = 1
     view_radius: Annotated[int, Meta(ge=1, le=50)] | None = None
     reward: Literal["paper", "dense"] = "paper"
 
 
-class LandscapeArguments(Arguments, frozen=True, kw_only=True):
+class LandscapeArguments(RiverArguments, frozen=True, kw_only=True):
+    """decision: A 10 x 5 table from `riverworld.decision_table`, in place of the default."""
+
     decision: Annotated[tuple[Row, ...], Meta(min_length=10, max_length=10)] | None = None

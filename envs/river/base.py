@@ -1,16 +1,16 @@
 """What the three river simulations share: worlds, layouts, info, state and pictures."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.river import episode
-from envs.river.arguments import Arguments
+from envs.river.arguments import RiverArguments
 from envs.simulation import Simulation
-from jitcore.arrays import Array
+from inputcheck.values import Arguments
+from jitcore.arrays import Array, Float32Array, Int16Array, Int64Array, UInt8Array, UInt64Array
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
@@ -23,23 +23,22 @@ class Activity(NamedTuple):
 
     title: str
     landscape: Array
-    trail: Array = np.zeros((0, 2))  # (row, col) of each square that the animat has just left
+    trail: Int16Array = np.zeros((0, 2), np.int16)  # each (row, col) that the animat has just left
 
 
 class RiverTask(Simulation):
+    """The worlds that all three river ids play in."""
+
     agent_name = "animat"
-    render_modes: ClassVar[list[str]] = ["human", "rgb_array", "ansi"]
+    render_modes = ("human", "rgb_array", "ansi")
     render_fps = 8
     shaping_args: ClassVar[tuple[str, ...]] = ("step_cost",)
     reset_options = ("layout",)
 
-    def __init__(self, task: str, worlds: int, arguments: Arguments, animats: int = 1) -> None:
+    def __init__(self, worlds: int, arguments: RiverArguments, animats: int = 1) -> None:
         self.arguments = arguments
         self._layout = layout = arguments.read_layout()
-        try:
-            self.rules = rules = arguments.rules(animats, layout)
-        except ValueError as error:
-            raise ValueError(f"{task}: {error}") from None
+        self.rules = rules = arguments.rules(animats, layout)
         self.shape = (arguments.size, arguments.size) if layout is None else layout.grid.shape
         if max(self.shape) > arguments.size and arguments.steps is None:
             self.rules_version = 2  # under 1, a large layout had the step limit of `size`
@@ -61,27 +60,27 @@ class RiverTask(Simulation):
             carrying=np.zeros((worlds, animats), bool),
         )
         self.world_info = {key: x for key, x in report._asdict().items() if x.ndim == 1}
-        self.agent_info = {key: x for key, x in report._asdict().items() if x.ndim > 1}
-        self.agent_info["active"] = self.out.active
+        self.agent_info |= {key: x for key, x in report._asdict().items() if x.ndim > 1}
         self.state_space = spaces.Box(0.0, 1.0, (len(Cell) * cells + 4 * animats + 1,))
-        self.policy_args = {}
+        self.batch = episode.Batch(rules, self.rivers, report, self.out)
 
     @abstractmethod
     def _spaces(self) -> tuple[spaces.Box, spaces.Box | spaces.Discrete[np.int64]]:
         """One animat's observation and action spaces."""
 
     @abstractmethod
-    def _first_look(self, worlds: Array) -> None:
+    def _first_look(self, worlds: Int64Array) -> None:
         """Write the first observations of new episodes."""
 
-    def _start(self, worlds: Array, seeds: Array, options: Mapping[str, Any]) -> None:
-        layout = self._layout if options.get("layout") is None else parse_layout(options["layout"])
+    def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
+        text = options.get("layout")
+        layout = self._layout if text is None else parse_layout(text)
         if layout:
             self._lay_out(worlds, layout)
-        episode.start(self.rules, self.rivers, self.report, self.out, worlds, seeds, bool(layout))
+        episode.start(self.batch, worlds, seeds, bool(layout))
         self._first_look(worlds)
 
-    def _lay_out(self, worlds: Array, layout: Layout) -> None:
+    def _lay_out(self, worlds: Int64Array, layout: Layout) -> None:
         (grid, animats), rivers = layout, self.rivers
         if grid.shape != self.shape:
             raise ValueError(
@@ -100,7 +99,7 @@ class RiverTask(Simulation):
         facts = (width, width, *np.argwhere(grid == Cell.RESOURCE)[0])
         rivers.worlds[["width", "last_width", "resource_row", "resource_col"]][worlds] = facts
 
-    def state(self, world: int) -> Array:
+    def state(self, world: int) -> Float32Array:
         """A plane for each `Cell`; each animat's row, column, load and presence; the time used."""
         grid, animats = self.rivers.grids[world], self.rivers.animats[world]
         planes = grid == np.arange(len(Cell))[:, None, None]
@@ -119,7 +118,7 @@ class RiverTask(Simulation):
         desires = np.r_[0, DEFAULT_TABLE[len(Cell) * animat["carrying"], 1:]]  # by `Cell`
         return Activity("the shunting model's landscape", shunt(desires[grid]))
 
-    def picture(self, world: int, overview: bool = False) -> Array:
+    def picture(self, world: int, overview: bool = False) -> UInt8Array:
         from envs.river.drawing import draw
 
         return draw(self.rivers, world, *self.activity(world))

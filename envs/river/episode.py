@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from envs.simulation import Outcome, begin_episode, end_step
-from jitcore.arrays import Array
+from jitcore.arrays import BoolArray, Float32Array, Int32Array, Int64Array, UInt64Array
 from jitcore.compiler import helper, kernel
 from riverworld.generation import begin_world, generate
 from riverworld.state import Failure, Rivers, Rules
@@ -12,22 +12,29 @@ from riverworld.state import Failure, Rivers, Rules
 class Report(NamedTuple):
     """The arrays behind `info`. The first five describe the world that the last step was in."""
 
-    solved: Array  # (worlds,) bool: every animat that began it arrived
-    steps: Array  # (worlds,) int32
-    width: Array  # (worlds,) int32
-    failure: Array  # (worlds,) int32 Failure
-    died: Array  # (worlds,) bool: that failure was water or a trap
-    position: Array  # (worlds, animats, 2) float32 row, col
-    speed: Array  # (worlds, animats) float32 moves in the last step
-    carrying: Array  # (worlds, animats) bool
+    solved: BoolArray  # (worlds,) every animat that began it arrived
+    steps: Int32Array  # (worlds,)
+    width: Int32Array  # (worlds,)
+    failure: Int32Array  # (worlds,) Failure
+    died: BoolArray  # (worlds,) that failure was water or a trap
+    position: Float32Array  # (worlds, animats, 2) row, col
+    speed: Float32Array  # (worlds, animats) moves in the last step
+    carrying: BoolArray  # (worlds, animats)
+
+
+class Batch(NamedTuple):
+    """All the worlds of one simulation."""
+
+    rules: Rules
+    rivers: Rivers
+    report: Report
+    out: Outcome
 
 
 @kernel
-def start(
-    rules: Rules, rivers: Rivers, report: Report, out: Outcome,
-    worlds: Array, seeds: Array, laid_out: bool,
-) -> None:  # fmt: skip
+def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) -> None:
     """Begin episodes, in fresh worlds or in the single world that is `laid_out` already."""
+    rules, rivers, report, out = batch
     for i in range(len(worlds)):
         index = worlds[i]
         world, animats = rivers.worlds[index], rivers.animats[index]
@@ -45,10 +52,9 @@ def start(
 
 
 @helper
-def conclude(
-    rules: Rules, rivers: Rivers, report: Report, out: Outcome, index: int, max_steps: int
-) -> None:
+def conclude(batch: Batch, index: int, max_steps: int) -> None:
     """End a step. Once nobody is left playing, those who arrived go on to a wider river."""
+    rules, rivers, report, out = batch
     world, animats = rivers.worlds[index], rivers.animats[index]
     playing, arrived = False, False
     for i in range(len(animats)):

@@ -1,22 +1,22 @@
 """`RiverCrossing`: the agents choose every move."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.river.arguments import GridArguments
 from envs.river.base import RiverTask
-from envs.river.episode import Report, conclude
+from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt8Array
 from jitcore.compiler import helper, kernel, one_type_kernel
 from jitcore.rng import below
 from riverworld.generation import is_taken
 from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, resolve_cell
-from riverworld.state import MOVES, Animat, Cell, Rivers, Rules, World
+from riverworld.state import MOVES, Animat, Cell, Rivers, World
 
 PLANES = 6  # resource, stones, water, traps, other animats, and itself or what is off the grid
 OTHERS_PLANE, LAST_PLANE = 4, 5
@@ -28,29 +28,47 @@ _KEYS = dict(zip("qweadzxc", range(8), strict=True)) | {"up": 1, "left": 3, "rig
 
 
 class Options(NamedTuple):
+    """The arguments that this id's kernels read."""
+
     view_radius: int  # 0 for the whole grid
     dense_reward: bool
     step_cost: float
 
 
 class GridTask(RiverTask):
-    """Animats carry stones to bridge a river and reach the resource.
+    """Animats carry stones to bridge a river and reach the resource (Jolley and Channon 2017).
 
-    Observations: six flat 0/1 planes of the grid or of a window (`PLANES`), then `SCALARS`.
-    Actions: 0 to 7 move in reading order; 8 to 15 also handle a stone on arrival.
-    Rewards: 1 for reaching the resource, less `step_cost` a step.
-    Start: the last row, empty-handed.
-    End: water, a trap, the step limit, or the last river's resource.
-    Arguments: `envs.river.arguments`.
+    Observations:
+        Six flat 0/1 planes of the grid, or of a window: the resource, stones, water, traps, other
+        animats, and the animat itself (or, in a window, what is off the grid). Then its row and
+        column, whether it carries, and the rows and columns to the resource, over `size - 1`.
+
+    Actions:
+        0 to 7 move to a neighbour, in reading order. 8 to 15 do the same and then handle a stone:
+        pick up the one underfoot, or put one down in water, which turns it to grass.
+
+    Rewards:
+        1 for reaching the resource, less `step_cost` a step.
+
+    Start:
+        On the last row of a 20 x 20 grid, empty-handed. By default an episode is a ladder: rivers
+        0, 1, 2 and 3 rows wide, one world after another, until the first failure.
+
+    End:
+        Water, a trap or the step limit ends an animat, and so does the last world's resource.
+
+    Info:
+        `solved`, `steps`, `width`, `failure` and `died`, for the world that the step was played
+        in; and each animat's `active`, `position` (row, col), `carrying` and `speed`.
     """
 
     shaping_args = ("reward", "step_cost")
     keys_help = "Arrows or Q W E, A D, Z X C move. Stones are handled unless Shift is held."
 
-    def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
-        chosen = checked(arguments, GridArguments, task)
+    def __init__(self, worlds: int, /, **given: object) -> None:
+        chosen = checked(given, GridArguments, "")
         self._options = Options(chosen.view_radius or 0, chosen.reward == "dense", chosen.step_cost)
-        super().__init__(task, worlds, chosen, chosen.animats)
+        super().__init__(worlds, chosen, chosen.animats)
         self.policy_args = {"view_radius": chosen.view_radius, "size": chosen.size}
         self._order = np.zeros(chosen.animats, np.int64)
 
@@ -61,31 +79,22 @@ class GridTask(RiverTask):
         low[-2:] = -1
         return spaces.Box(low, np.ones_like(low)), spaces.Discrete(2 * len(MOVES))
 
-    def _as_array(self, actions: Any) -> Array:
-        array = super()._as_array(actions)
-        if np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():
-            raise ValueError(f"an action must be {self._action_rule}, got {actions!r:.80}")
-        return array
-
-    def _first_look(self, worlds: Array) -> None:
+    def _first_look(self, worlds: Int64Array) -> None:
         _look_in(self._options, self.rivers, self.out, worlds)
 
-    def _advance(self, actions: Array) -> None:
-        _advance(
-            self.rules, self._options, self.rivers, self.report, self.out,
-            actions, self._order, self.max_steps,
-        )  # fmt: skip
+    def advance(self, actions: Float32Array) -> None:
+        _advance(self.batch, self._options, actions, self._order, self.max_steps)
 
-    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> Any:
+    def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> int | None:
         handles = not any("shift" in key for key in held)
         return next((_KEYS[key] + len(MOVES) * handles for key in pressed if key in _KEYS), None)
 
 
 @one_type_kernel
 def _advance(
-    rules: Rules, options: Options, rivers: Rivers, report: Report, out: Outcome,
-    actions: Array, order: Array, max_steps: int,
-) -> None:  # fmt: skip
+    batch: Batch, options: Options, actions: Float32Array, order: Int64Array, max_steps: int
+) -> None:
+    rules, rivers, report, out = batch
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue
@@ -102,12 +111,12 @@ def _advance(
                 check_time(rules, world, animat)
                 out.rewards[index, i] = animat.arrived - options.step_cost + after - before
             report.speed[index, i] = animat.row != row or animat.col != col
-        conclude(rules, rivers, report, out, index, max_steps)
+        conclude(batch, index, max_steps)
         _look(options, rivers, out, index)
 
 
 @helper
-def _draw_turns(world: World, order: Array) -> None:
+def _draw_turns(world: World, order: Int64Array) -> None:
     """Animats move one at a time, in an order that is shuffled afresh at each step."""
     order[0] = 0
     for i in range(1, len(order)):
@@ -117,7 +126,9 @@ def _draw_turns(world: World, order: Array) -> None:
 
 
 @helper
-def _move(world: World, grid: Array, animats: Array, animat: Animat, action: int) -> None:
+def _move(
+    world: World, grid: UInt8Array, animats: RecordArray, animat: Animat, action: int
+) -> None:
     """The grid's edge or another animat blocks a move, and the animat arrives where it stood."""
     down, right = MOVES[action % len(MOVES)]
     row, col = animat.row + down, animat.col + right
@@ -129,7 +140,7 @@ def _move(world: World, grid: Array, animats: Array, animat: Animat, action: int
 
 
 @helper
-def _progress(world: World, grid: Array, animat: Animat) -> float:
+def _progress(world: World, grid: UInt8Array, animat: Animat) -> float:
     """The potential whose change the dense reward adds."""
     unbridged = 0
     for row in range(grid.shape[0]):
@@ -143,7 +154,7 @@ def _progress(world: World, grid: Array, animat: Animat) -> float:
 
 
 @kernel
-def _look_in(options: Options, rivers: Rivers, out: Outcome, worlds: Array) -> None:
+def _look_in(options: Options, rivers: Rivers, out: Outcome, worlds: Int64Array) -> None:
     for i in range(len(worlds)):
         _look(options, rivers, out, worlds[i])
 

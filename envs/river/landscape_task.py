@@ -1,43 +1,68 @@
 """`RiverCrossing-Landscape`: the agent is the motion planner."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from envs.river.arguments import LandscapeArguments
 from envs.river.base import Activity, RiverTask
-from envs.river.episode import Report, conclude
+from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
-from jitcore.arrays import Array
+from jitcore.arrays import Array, Float32Array, Int16Array, Int64Array
 from jitcore.compiler import helper, kernel
 from riverworld.decision import DEFAULT_TABLE, paint_iota, situation, threshold
 from riverworld.rules import check_time, climb, handle_stone, resolve_cell
 from riverworld.shunting import MAX_ACTIVITY
-from riverworld.state import Rivers, Rules
+from riverworld.state import Rivers
 
 TRAIL_MOVES = 100  # of each step, kept for drawing
 
 
-class LandscapeTask(RiverTask):
-    """The agent turns a map of desires into a landscape, which the animat climbs.
+class Options(NamedTuple):
+    """The arguments that this id's kernels read."""
 
-    Observations: the iota map, -1, 0 or 1 a square, from the `decision` table.
-    Actions: a landscape of the same shape. Any finite one is taken as it is, and climbed until
-        the map changes or the world ends, so one step is many moves.
-    Rewards: 1 for reaching the resource, less `step_cost` a move.
-    Start, end and arguments: as `RiverCrossing`.
+    table: Float32Array  # (10, 5): see `riverworld.decision`
+    step_cost: float
+
+
+class LandscapeTask(RiverTask):
+    """The agent is a motion planner: it makes a landscape, and an animat climbs it.
+
+    Observations:
+        The iota map: how desirable each square is, -1, 0 or 1, by the `decision` table.
+
+    Actions:
+        A landscape of the same shape; any finite one is taken as it is. The animat steps to its
+        highest neighbour, or roams if none is higher, until the map changes or the world ends.
+        So one step is many moves. It picks up stones and puts them down by the table.
+
+    Rewards:
+        1 for reaching the resource, less `step_cost` a move.
+
+    Start:
+        On the last row of a 20 x 20 grid, empty-handed. By default an episode is a ladder: rivers
+        0, 1, 2 and 3 rows wide, one world after another, until the first failure.
+
+    End:
+        Water, a trap or the step limit ends an animat, and so does the last world's resource.
+
+    Info:
+        `solved`, `steps`, `width`, `failure` and `died`, for the world that the step was played
+        in; and each animat's `active`, `position` (row, col), `carrying` and `speed`.
     """
 
     render_fps = 2
 
-    def __init__(self, task: str, worlds: int, arguments: Mapping[str, Any]) -> None:
-        chosen = checked(arguments, LandscapeArguments, task)
-        super().__init__(task, worlds, chosen)
+    def __init__(self, worlds: int, /, **given: object) -> None:
+        chosen = checked(given, LandscapeArguments, "")
+        super().__init__(worlds, chosen)
         self.policy_args = {"size": chosen.size, "decision": chosen.decision}
-        self._table = np.array(chosen.decision or DEFAULT_TABLE, np.float32)
+        self._options = Options(
+            np.array(chosen.decision or DEFAULT_TABLE, np.float32), chosen.step_cost
+        )
         self._action_rule = "a landscape of finite numbers"
         self._climbed = np.zeros((0, *self.shape), np.float32)
         self._trails = np.zeros((worlds, TRAIL_MOVES, 2), np.int16)
@@ -46,22 +71,19 @@ class LandscapeTask(RiverTask):
         top = float(MAX_ACTIVITY)
         return spaces.Box(-1.0, 1.0, self.shape), spaces.Box(-top, top, self.shape)
 
-    def _as_array(self, actions: Any) -> Array:
+    def _as_array(self, actions: ArrayLike) -> Array:
         # Rounding a float64 landscape would flatten its gentlest slopes.
         single = getattr(actions, "dtype", None) == np.float32
         self._action_type = np.float32 if single else np.float64
         self._action_range = _FINITE[single]
         return super()._as_array(actions)
 
-    def _first_look(self, worlds: Array) -> None:
-        _look_in(self._table, self.rivers, self.out, worlds)
+    def _first_look(self, worlds: Int64Array) -> None:
+        _look_in(self._options.table, self.rivers, self.out, worlds)
 
-    def _advance(self, actions: Array) -> None:
+    def advance(self, actions: Array) -> None:
         self._climbed = actions.reshape(self.rivers.grids.shape)
-        _advance(
-            self.rules, self._table, self.step_cost, self.rivers, self.report, self.out,
-            self._climbed, self._trails, self.max_steps,
-        )  # fmt: skip
+        _advance(self.batch, self._options, self._climbed, self._trails, self.max_steps)
 
     def activity(self, world: int) -> Activity:
         """The landscape that was just climbed and the path up it, or a new world's iota map."""
@@ -76,9 +98,9 @@ _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.
 
 @kernel
 def _advance(
-    rules: Rules, table: Array, step_cost: float, rivers: Rivers, report: Report, out: Outcome,
-    landscapes: Array, trails: Array, max_steps: int,
-) -> None:  # fmt: skip
+    batch: Batch, options: Options, landscapes: Array, trails: Int16Array, max_steps: int
+) -> None:
+    (rules, rivers, report, out), (table, step_cost) = batch, options
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue
@@ -98,19 +120,19 @@ def _advance(
                 map_changed = _look(table, rivers, out, index)
         report.speed[index, 0] = world.steps - began
         out.rewards[index, 0] = animat.arrived - step_cost * (world.steps - began)
-        conclude(rules, rivers, report, out, index, max_steps)
+        conclude(batch, index, max_steps)
         if world.steps == 0:
             _look(table, rivers, out, index)
 
 
 @kernel
-def _look_in(table: Array, rivers: Rivers, out: Outcome, worlds: Array) -> None:
+def _look_in(table: Float32Array, rivers: Rivers, out: Outcome, worlds: Int64Array) -> None:
     for i in range(len(worlds)):
         _look(table, rivers, out, worlds[i])
 
 
 @helper
-def _look(table: Array, rivers: Rivers, out: Outcome, index: int) -> bool:
+def _look(table: Float32Array, rivers: Rivers, out: Outcome, index: int) -> bool:
     grid = rivers.grids[index]
     outputs = table[situation(grid, rivers.animats[index, 0])]
     return paint_iota(grid, outputs, out.observations[index, 0])

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from pettingzoo import ParallelEnv
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from envs.registry import simulate
+from envs.registry import Task, simulate
 from envs.simulation import checked_steps
 from envs.views.display import Display, describe
+from envs.views.team import Action, Space
 from inputcheck.names import suggestion
-from jitcore.arrays import Array
+from inputcheck.values import Table
+from jitcore.arrays import Float32Array, UInt8Array
 
-PerAgent = dict[str, Any]
+PerAgent = Table  # by the agent's name
 
 
 class AgentsEnv(ParallelEnv):
@@ -23,13 +24,13 @@ class AgentsEnv(ParallelEnv):
 
     def __init__(
         self,
-        task: str,
+        task: str | Task,
         render_mode: str | None = None,
         max_cycles: int | None = None,
-        **arguments: Any,
+        **arguments: object,
     ) -> None:
         self.simulation = simulation = simulate(task, 1, arguments)
-        self.metadata = describe(task, simulation) | {"is_parallelizable": True}
+        self.metadata = describe(simulation) | {"is_parallelizable": True}
         if max_cycles is not None:
             self.max_cycles = max_cycles
         self.render_mode = render_mode
@@ -39,54 +40,64 @@ class AgentsEnv(ParallelEnv):
         self.observation_spaces = self._one_each(simulation.observation_space)
         self.action_spaces = self._one_each(simulation.action_space)
         self.state_space = simulation.state_space
-        self._shapes: Any = simulation.observation_space.shape, simulation.action_space.shape
+        self._shapes = simulation.observation_space.shape or (), simulation.action_space.shape or ()
         self._idle = np.zeros(simulation.action_space.shape or (), np.float32)
-        self._display = Display(task, simulation, render_mode)
+        self.__doc__ = simulation.rules_text()  # for `help`
+        self._display = Display(simulation, render_mode)
 
-    def _one_each(self, space: spaces.Space[Any]) -> dict[str, spaces.Space[Any]]:
+    def _one_each(self, space: Space) -> dict[str, Space]:
         return {agent: copy.deepcopy(space) for agent in self._index}
 
     @property
     def max_cycles(self) -> int:
+        """The time limit, in steps. Setting it replaces the task's own."""
         return self.simulation.max_steps
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
         self.simulation.max_steps = self.metadata["max_steps"] = checked_steps(steps)
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
+    def observation_space(self, agent: str) -> Space:
+        """What one agent sees."""
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
+    def action_space(self, agent: str) -> Space:
+        """What one agent may do."""
         return self.action_spaces[agent]
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
+        self, seed: int | None = None, options: Table | None = None
     ) -> tuple[PerAgent, PerAgent]:
+        """Start an episode. Without a seed, one follows from the last episode's."""
         self.simulation.reset(np.zeros(1, np.int64), None if seed is None else [seed], options)
         self.agents = list(self._index)
         return self._observe()
 
     def step(
-        self, actions: Mapping[str, Any]
+        self, actions: Mapping[str, Action]
     ) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
+        """Act for every agent in `agents`. A bad action raises `ValueError`."""
         simulation, out = self.simulation, self.simulation.out
         if simulation.started and not self.agents:
             return {}, {}, {}, {}, {}
         simulation.step(self._in_order(actions), (simulation.agents, *self._shapes[1]))
         observations, infos = self._observe()
-        paid, active, late = out.rewards.tolist()[0], out.active.tolist()[0], out.truncated.item()
+        each_reward, active, truncated = (
+            out.rewards.tolist()[0],
+            out.active.tolist()[0],
+            out.truncated.item(),
+        )
         rewards, terminations, truncations, staying = {}, {}, {}, []
         for agent in self.agents:
             i = self._index[agent]
-            rewards[agent], terminations[agent] = paid[i], not active[i]
-            truncations[agent] = late and active[i]
-            if active[i] and not late:
+            rewards[agent], terminations[agent] = each_reward[i], not active[i]
+            truncations[agent] = truncated and active[i]
+            if active[i] and not truncated:
                 staying.append(agent)
         self.agents = staying
         return observations, rewards, terminations, truncations, infos
 
-    def _in_order(self, actions: Mapping[str, Any]) -> list[Any]:
+    def _in_order(self, actions: Mapping[str, Action]) -> list[Action]:
         for agent in actions:
             if agent not in self._index:
                 raise ValueError(f"unknown agent {agent!r}; {suggestion(str(agent), self._index)}")
@@ -104,7 +115,7 @@ class AgentsEnv(ParallelEnv):
 
     def _observe(self) -> tuple[PerAgent, PerAgent]:
         simulation = self.simulation
-        seen = simulation.out.observations.reshape(-1, *self._shapes[0]).copy()
+        rows = simulation.out.observations.reshape(-1, *self._shapes[0]).copy()
         shared = {key: values.item() for key, values in simulation.world_info.items()}
         columns = [
             (key, values.tolist()[0] if values.ndim == 2 else values[0].copy())
@@ -113,7 +124,7 @@ class AgentsEnv(ParallelEnv):
         observations, infos = {}, {}
         for agent in self.agents:
             i = self._index[agent]
-            observations[agent] = seen[i]
+            observations[agent] = rows[i]
             info = infos[agent] = shared.copy()
             for key, values in columns:
                 info[key] = values[i]
@@ -121,16 +132,19 @@ class AgentsEnv(ParallelEnv):
             self.render()
         return observations, infos
 
-    def state(self) -> Array:
+    def state(self) -> Float32Array:
+        """The whole world, for a centralised critic."""
         return self.simulation.state(0)
 
-    def render(self) -> Array | str | None:
+    def render(self) -> UInt8Array | str | None:
+        """Draw the world, as `render_mode` says."""
         return self._display.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()
 
 
-def turn_taking_env(**arguments: Any) -> Any:
+def turn_taking_env(**arguments: Any) -> AECEnv:
     """The AEC form: agents name their actions in turn, and the world steps after the last."""
     return parallel_to_aec(AgentsEnv(**arguments))

@@ -5,42 +5,48 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.registry import simulate
+from envs.registry import Task, simulate
 from envs.views.display import Display, describe
-from envs.views.team import team_space
-from jitcore.arrays import Array
+from envs.views.team import Action, team_space
+from inputcheck.values import Table
+from jitcore.arrays import Float32Array
 
 
-class TeamEnv(gym.Env[Array, Any]):
+class TeamEnv(gym.Env[Float32Array, Action]):
     """Observations and actions run agent after agent; the reward is the team's mean."""
 
     # `gym.make` reads this before it builds one, to offer "rgb_array_list".
     metadata = {"render_modes": ["human", "rgb_array", "ansi"]}  # noqa: RUF012
 
-    def __init__(self, task: str, render_mode: str | None = None, **arguments: Any) -> None:
+    def __init__(
+        self, task: str | Task, render_mode: str | None = None, **arguments: object
+    ) -> None:
         self.simulation = simulation = simulate(task, 1, arguments)
-        self.metadata = describe(task, simulation)
+        self.metadata = describe(simulation)
         self.render_mode = render_mode
         self.observation_space = team_space(simulation.observation_space, simulation.agents)
         self.action_space = team_space(simulation.action_space, simulation.agents)
-        self._shapes: Any = self.observation_space.shape, self.action_space.shape
-        self._display = Display(task, simulation, render_mode)
+        self._shapes = self.observation_space.shape or (), self.action_space.shape or ()
+        self.__doc__ = simulation.rules_text()  # for `help`
+        self._display = Display(simulation, render_mode)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+        self, *, seed: int | None = None, options: Table | None = None
+    ) -> tuple[Float32Array, Table]:
+        """Start an episode. Without a seed, one follows from the last episode's."""
         self.simulation.reset(np.zeros(1, np.int64), None if seed is None else [seed], options)
         super().reset(seed=None if seed is None else int(seed))
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Float32Array, float, bool, bool, Table]:
+        """Act for the whole team. A bad action raises `ValueError`, and changes nothing."""
         self.simulation.step(action, self._shapes[1])
         out = self.simulation.out
         observation, info = self._observe()
         ended = out.terminated.item(), out.truncated.item()
         return observation, out.team_rewards.item(), *ended, info
 
-    def _observe(self) -> tuple[Array, dict[str, Any]]:
+    def _observe(self) -> tuple[Float32Array, Table]:
         simulation = self.simulation
         info = {key: values[0].copy() for key, values in simulation.agent_info.items()}
         for key, values in simulation.world_info.items():
@@ -50,7 +56,9 @@ class TeamEnv(gym.Env[Array, Any]):
         return simulation.out.observations.reshape(self._shapes[0]).copy(), info
 
     def render(self) -> Any:
+        """Draw the world, as `render_mode` says."""
         return self._display.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()

@@ -94,9 +94,9 @@ class _Walk:
         if survey.registration is not None:
             located = survey.spec.located_args
             kwargs = {k: v for k, v in survey.registration.kwargs.items() if k not in located}
-            self.describe(kwargs)  # for the files that they name
-            if not is_own(getattr(sys.modules.get(survey.classes[-1].__module__), "__file__", "")):
-                self.record("the id's registration", [survey.registration.entry_point, kwargs])
+            source = getattr(sys.modules.get(survey.classes[-1].__module__), "__file__", "")
+            entry_point = None if is_own(source) else survey.registration.entry_point  # ours move
+            self.record("the id's registration", [entry_point, kwargs])
 
     def describe(self, value: object) -> str:
         if any(value is each for each in self._open):

@@ -3,7 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+
+import numpy as np
 
 from envs.driving.state import (
     FRICTION,
@@ -12,7 +13,7 @@ from envs.driving.state import (
     Cars,
 )
 from envs.driving.track.build import Track
-from jitcore.arrays import Array
+from jitcore.arrays import Int64Array, RecordArray
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
     warnings.simplefilter("ignore", DeprecationWarning)
@@ -35,11 +36,12 @@ class Box2DEngine:
     def __init__(self) -> None:
         self._scenes: dict[int, _Scene] = {}
 
-    def forget(self, worlds: Array) -> None:
+    def forget(self, worlds: Int64Array) -> None:
+        """Drop the scenes of worlds that have been reset."""
         for world in worlds.tolist():
             self._scenes.pop(world, None)
 
-    def move(self, cars: Cars, worlds: Array, track_of: Callable[[int], Track]) -> None:
+    def move(self, cars: Cars, worlds: Int64Array, track_of: Callable[[int], Track]) -> None:
         """Do what `contacts.move_world` does, in each of `worlds`."""
         for world in worlds.tolist():
             if world not in self._scenes:
@@ -48,12 +50,12 @@ class Box2DEngine:
                 )
             self._scenes[world].tick()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"_scenes": {}}
 
 
 class _Scene:
-    def __init__(self, track: Track, bodies: Array, drivers: Array) -> None:
+    def __init__(self, track: Track, bodies: RecordArray, drivers: RecordArray) -> None:
         cars = len(drivers)
         self._states = bodies[[*_MOTION, "present", "mobility"]]  # views, which stay current
         self._forces = drivers[["ax", "ay", "angular_acceleration"]]
@@ -78,6 +80,7 @@ class _Scene:
         self._moving = dict(enumerate(self._cars))
 
     def tick(self) -> None:
+        """Hand Box2D the forces and the traffic, step it, and read the cars back."""
         states, forces = self._states.tolist(), self._forces.tolist()
         for vehicle, state in zip(self._traffic, states[len(forces) :], strict=True):
             x, y, cos, sin, vx, vy, _, vehicle.active, _ = state
@@ -105,7 +108,9 @@ class _Scene:
         self._results[:] = moved
 
 
-def _add_box(create: Callable[..., Any], body: Any, car: int | None = None) -> Any:
+def _add_box(
+    create: Callable[..., Box2D.b2Body], body: np.void, car: int | None = None
+) -> Box2D.b2Body:
     angle = math.atan2(body["sin"], body["cos"])
     made = create(position=(body["x"], body["y"]), angle=angle, userData=car)
     box = (body["half_length"], body["half_width"])
@@ -118,5 +123,5 @@ class _Touches(Box2D.b2ContactListener):  # type: ignore[misc]
         super().__init__()
         self.touched: set[int | None] = set()
 
-    def PreSolve(self, contact: Any, manifold: Any) -> None:  # noqa: N802 - Box2D's name
+    def PreSolve(self, contact: Box2D.b2Contact, manifold: object) -> None:  # noqa: N802 - Box2D's name
         self.touched.update((contact.fixtureA.body.userData, contact.fixtureB.body.userData))

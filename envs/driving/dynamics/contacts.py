@@ -1,6 +1,7 @@
 """The fast engine: rigid rectangles, swept against each other and held inside the walls."""
 
 import math
+from typing import NamedTuple
 
 from envs.driving.dynamics.motion import cap_speed, clamp, turn
 from envs.driving.state import (
@@ -19,7 +20,7 @@ from envs.driving.state import (
     TrackArrays,
 )
 from envs.driving.track.grid import abreast, clearance
-from jitcore.arrays import Array
+from jitcore.arrays import RecordArray
 from jitcore.compiler import helper
 
 SKIN_M = 0.01  # bodies this close are touching, as in Box2D
@@ -30,15 +31,19 @@ _STRIDE_M = MAX_SPEED_MPS * SUBSTEP_S
 _CROWD_M2 = (2 * CAR_RADIUS_M + (MAX_SPEED_MPS + 40) * SUBSTEPS * SUBSTEP_S + 1) ** 2
 
 
+class Lever(NamedTuple):
+    """How a contact bears on one body."""
+
+    mobility: float
+    x: float  # m from its centre to the contact
+    y: float
+
+
 @helper
-def move_world(track: TrackArrays, bodies: Array, drivers: Array) -> None:
+def move_world(track: TrackArrays, bodies: RecordArray, drivers: RecordArray) -> None:
     """Advance one world's bodies by a tick, and mark those that touch anything."""
-    cars, crowded = len(drivers), False
-    for i in range(cars):
-        for j in range(i + 1, len(bodies)):
-            crowded |= (bodies[i].x - bodies[j].x) ** 2 + (
-                bodies[i].y - bodies[j].y
-            ) ** 2 < _CROWD_M2
+    cars = len(drivers)
+    crowded = _is_crowded(bodies, cars)
     for _ in range(SUBSTEPS):
         for i in range(cars):
             car, driver = bodies[i], drivers[i]
@@ -50,17 +55,36 @@ def move_world(track: TrackArrays, bodies: Array, drivers: Array) -> None:
             car = bodies[i]
             if not car.present:
                 continue
-            for j in range(i + 1, len(bodies) * crowded):
-                if bodies[j].present and _may_meet(car, bodies[j]):
-                    _collide(car, bodies[j])
-            at_rest = (
-                car.vx == 0 and car.vy == 0 and car.correction_x == 0 and car.correction_y == 0
-            )
-            if car.mobility > 0 and (drivers[i].acted or not at_rest):
+            if crowded:
+                _collide_with_later(bodies, i)
+            if car.mobility > 0 and (drivers[i].acted or not _is_at_rest(car)):
                 _move_car(track, track.cells[drivers[i].cell], car)
         for i in range(cars, len(bodies)):
             bodies[i].x += bodies[i].vx * SUBSTEP_S
             bodies[i].y += bodies[i].vy * SUBSTEP_S
+
+
+@helper
+def _is_crowded(bodies: RecordArray, cars: int) -> bool:
+    """Whether any car is near enough to another vehicle to meet it in this tick."""
+    crowded = False
+    for i in range(cars):
+        for j in range(i + 1, len(bodies)):
+            dx, dy = bodies[i].x - bodies[j].x, bodies[i].y - bodies[j].y
+            crowded |= dx * dx + dy * dy < _CROWD_M2
+    return crowded
+
+
+@helper
+def _collide_with_later(bodies: RecordArray, i: int) -> None:
+    for j in range(i + 1, len(bodies)):
+        if bodies[j].present and _may_meet(bodies[i], bodies[j]):
+            _collide(bodies[i], bodies[j])
+
+
+@helper
+def _is_at_rest(car: Body) -> bool:
+    return car.vx == 0 and car.vy == 0 and car.correction_x == 0 and car.correction_y == 0
 
 
 @helper
@@ -125,7 +149,8 @@ def _push_off_wall(wall: Face, car: Body, from_x: float, from_y: float) -> bool:
         car.touched = True
         arm_x, arm_y = x - car.x, y - car.y
         vx, vy = car.vx - car.spin * arm_y, car.vy + car.spin * arm_x
-        impulse_x, impulse_y = _impulse(vx, vy, wall.nx, wall.ny, 1.0, arm_x, arm_y, 0.0, 0.0, 0.0)
+        on_car, on_wall = Lever(1.0, arm_x, arm_y), Lever(0.0, 0.0, 0.0)
+        impulse_x, impulse_y = _impulse(vx, vy, wall.nx, wall.ny, on_car, on_wall)
         _apply_impulse(car, -impulse_x, -impulse_y, arm_x, arm_y)
         if depth > 0:
             car.x -= (depth + SKIN_M / 2) * wall.nx
@@ -200,7 +225,9 @@ def _collide(a: Body, b: Body) -> None:
         ax, ay = ax + apart_x, ay + apart_y
     bx, by = ax - apart_x, ay - apart_y
     vx, vy = a.vx - a.spin * ay - b.vx + b.spin * by, a.vy + a.spin * ax - b.vy - b.spin * bx
-    impulse_x, impulse_y = _impulse(vx, vy, nx, ny, a.mobility, ax, ay, b.mobility, bx, by)
+    impulse_x, impulse_y = _impulse(
+        vx, vy, nx, ny, Lever(a.mobility, ax, ay), Lever(b.mobility, bx, by)
+    )
     _apply_impulse(a, -impulse_x, -impulse_y, ax, ay)
     _apply_impulse(b, impulse_x, impulse_y, bx, by)
     # Each keeps the ground that it covered before the hit, and they share out any overlap.
@@ -213,23 +240,19 @@ def _collide(a: Body, b: Body) -> None:
 
 
 @helper
-def _impulse(
-    vx: float, vy: float, nx: float, ny: float,
-    a_mobility: float, ax: float, ay: float,
-    b_mobility: float, bx: float, by: float,
-) -> tuple[float, float]:  # fmt: skip
+def _impulse(vx: float, vy: float, nx: float, ny: float, a: Lever, b: Lever) -> tuple[float, float]:
     """The impulse on `b`, per car mass, that stops `a` closing on it at v: no bounce, some drag.
 
-    n points from `a` to `b`, and (ax, ay) and (bx, by) lead from their centres to the contact.
+    n points from `a` to `b`.
     """
     closing, sliding = vx * nx + vy * ny, vy * nx - vx * ny
     if closing <= 0:
         return 0.0, 0.0
-    a_normal, a_tangent = ax * ny - ay * nx, ax * nx + ay * ny
-    b_normal, b_tangent = bx * ny - by * nx, bx * nx + by * ny
-    a_turn, b_turn = a_mobility / GYRATION_M2, b_mobility / GYRATION_M2
-    normal = a_mobility + b_mobility + a_turn * a_normal**2 + b_turn * b_normal**2
-    tangent = a_mobility + b_mobility + a_turn * a_tangent**2 + b_turn * b_tangent**2
+    a_normal, a_tangent = a.x * ny - a.y * nx, a.x * nx + a.y * ny
+    b_normal, b_tangent = b.x * ny - b.y * nx, b.x * nx + b.y * ny
+    a_turn, b_turn = a.mobility / GYRATION_M2, b.mobility / GYRATION_M2
+    normal = a.mobility + b.mobility + a_turn * a_normal**2 + b_turn * b_normal**2
+    tangent = a.mobility + b.mobility + a_turn * a_tangent**2 + b_turn * b_tangent**2
     coupling = a_turn * a_normal * a_tangent + b_turn * b_normal * b_tangent
     push, drag = closing / normal, 0.0
     for _ in range(3):  # each changes the other through the spin that it causes

@@ -23,6 +23,7 @@ CROSSING_RUN_UP_M = 3 * HALF_LENGTH_M  # crossing traffic appears and leaves thi
 
 @helper
 def clamp(value: float, limit: float) -> float:
+    """Hold a value between `-limit` and `limit`."""
     return max(-limit, min(limit, value))
 
 

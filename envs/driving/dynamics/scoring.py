@@ -2,7 +2,7 @@
 
 import math
 
-from envs.driving.state import CHECKPOINTS, TICK_S, Body, Driver, Gate, Rules
+from envs.driving.state import TICK_S, Body, Driver, Gate, Rules
 from jitcore.compiler import helper
 
 COLLISION_FACTOR = 0.9  # thesis 3.2.1
@@ -39,6 +39,7 @@ def is_new_collision(driver: Driver, car: Body) -> bool:
 
 @helper
 def is_stuck(rules: Rules, driver: Driver, car: Body) -> bool:
+    """Count a tick, and say whether the car has now stood still for too long."""
     driver.still_ticks += 1
     if (car.x - driver.rest_x) ** 2 + (car.y - driver.rest_y) ** 2 > STUCK_RADIUS_M**2:
         driver.rest_x, driver.rest_y, driver.still_ticks = car.x, car.y, 0
@@ -46,11 +47,14 @@ def is_stuck(rules: Rules, driver: Driver, car: Body) -> bool:
 
 
 @helper
-def score(rules: Rules, car: Body, gate: Gate, passed: int, collisions: int) -> float:
-    """A car's score. The dense form adds the share of the way to its next `gate`."""
+def score(rules: Rules, car: Body, gate: Gate, passed: int, gates: int, collisions: int) -> float:
+    """A car's score, having `passed` some of its `gates`.
+
+    The dense form adds the share of the way to its next `gate`.
+    """
     progress = float(passed)
-    if rules.dense_reward and passed < CHECKPOINTS:
+    if rules.dense_reward and passed < gates:
         progress += 1 - math.sqrt((gate.x - car.x) ** 2 + (gate.y - car.y) ** 2) / gate.gap
     if collisions and not rules.stop_on_collision and progress > 0:
         progress *= COLLISION_FACTOR**collisions
-    return progress / CHECKPOINTS
+    return progress / gates

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from envs.driving.state import (
     TrackArrays,
 )
 from envs.driving.track.grid import abreast, cell_at, clearance, ground
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array, RecordArray
 from jitcore.compiler import helper
 from jitcore.records import records
 
@@ -38,7 +39,8 @@ _KIND_BITS, _NO_SIGHTING = 7, _f32(np.inf).view(np.int32)
 _TAN_EIGHTH = math.tan(math.pi / 8)
 
 
-def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
+def build_fans(wedges: Sequence[tuple[float, float]]) -> RecordArray:
+    """Lay (centre, width) wedges out in `Fan`s."""
     fans = records(Fan, -(-len(wedges) // LANES))
     for i, (centre_deg, width_deg) in enumerate(wedges):
         fan, lane = fans[i // LANES], i % LANES
@@ -50,12 +52,26 @@ def build_fans(wedges: Sequence[tuple[float, float]]) -> Array:
     return fans
 
 
+class Surroundings(NamedTuple):
+    """What there is for one car to sense."""
+
+    track: TrackArrays
+    cell: Cell  # that the car is in
+    bodies: RecordArray  # its world's cars, then the traffic
+    cars: int  # how many of those are cars
+
+
 @helper
 def observe(
-    rules: Rules, fans: Array, track: TrackArrays, cell: Cell,
-    bodies: Array, cars: int, me: int, gate: Gate, observation: Array,
-) -> None:  # fmt: skip
+    rules: Rules,
+    fans: RecordArray,
+    around: Surroundings,
+    me: int,
+    gate: Gate,
+    observation: Float32Array,
+) -> None:
     """Write a reading a wedge, the bearing, the speed and, if typed, what each wedge sees."""
+    track, cell, bodies, cars = around
     car = bodies[me]
     for bank in range(len(fans)):
         fan = fans[bank]
@@ -163,7 +179,9 @@ def _bearing(left: float, ahead: float) -> float:
 
 
 @helper
-def _hide_by_hills(track: TrackArrays, cell: Cell, car: Body, fan: Fan, readings: Array) -> None:
+def _hide_by_hills(
+    track: TrackArrays, cell: Cell, car: Body, fan: Fan, readings: Float32Array
+) -> None:
     for lane in range(fan.wedges):
         distance = (1 - readings[lane]) * SENSOR_RANGE_M
         uneven = track.stations[cell.station].ruggedness * distance**2 > LEVEL_M

@@ -1,17 +1,18 @@
 """The driving kernels: start an episode, and advance a batch by one tick."""
 
 import math
+from typing import NamedTuple
 
 from envs.driving.dynamics.contacts import move_world
 from envs.driving.dynamics.motion import cap_speed, place_traffic, set_forces, turn
 from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
-from envs.driving.dynamics.sensors import observe
+from envs.driving.dynamics.sensors import Surroundings, observe
 from envs.driving.state import (
-    CHECKPOINTS,
     HALF_LENGTH_M,
     HALF_WIDTH_M,
     TICK_S,
     Cars,
+    Driver,
     Gate,
     Rules,
     TrackArrays,
@@ -19,7 +20,7 @@ from envs.driving.state import (
 )
 from envs.driving.track.grid import cell_at
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
-from jitcore.arrays import Array
+from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt64Array
 from jitcore.compiler import helper, kernel, one_type_kernel
 from jitcore.rng import uniform
 
@@ -27,93 +28,103 @@ from jitcore.rng import uniform
 START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0
 
 
+class Batch(NamedTuple):
+    """All the worlds of one simulation."""
+
+    rules: Rules
+    fans: RecordArray  # Fan
+    tracks: TrackStack
+    cars: Cars
+    out: Outcome
+
+
 @one_type_kernel
-def advance(
-    rules: Rules, fans: Array, tracks: TrackStack, cars: Cars, out: Outcome,
-    actions: Array, max_steps: int,
-) -> None:  # fmt: skip
+def advance(batch: Batch, actions: Float32Array, max_steps: int) -> None:
     """One tick of the fast engine."""
+    cars = batch.cars
     for world in range(len(cars.worlds)):
-        if begin_step(out, world):
-            track = _track_of(tracks, cars, world)
-            _steer(track, cars, out, world, actions)
+        if begin_step(batch.out, world):
+            track = _track_of(batch, world)
+            _steer(batch, track, world, actions)
             move_world(track, cars.bodies[world], cars.drivers[world])
-            _conclude(rules, fans, track, cars, out, world, max_steps)
+            _score_and_sense(batch, track, world)
+            end_step(batch.out, world, max_steps)
 
 
 @one_type_kernel
-def before_moving(tracks: TrackStack, cars: Cars, out: Outcome, actions: Array) -> None:
+def before_moving(batch: Batch, actions: Float32Array) -> None:
     """The part of `advance` before the move, for an engine that runs outside the kernel."""
-    for world in range(len(cars.worlds)):
-        if begin_step(out, world):
-            _steer(_track_of(tracks, cars, world), cars, out, world, actions)
+    for world in range(len(batch.cars.worlds)):
+        if begin_step(batch.out, world):
+            _steer(batch, _track_of(batch, world), world, actions)
 
 
 @one_type_kernel
-def after_moving(
-    rules: Rules, fans: Array, tracks: TrackStack, cars: Cars, out: Outcome, max_steps: int
-) -> None:
+def after_moving(batch: Batch, max_steps: int) -> None:
     """The part of `advance` after the move."""
-    for world in range(len(cars.worlds)):
-        if is_running(out, world):
-            _conclude(rules, fans, _track_of(tracks, cars, world), cars, out, world, max_steps)
+    for world in range(len(batch.cars.worlds)):
+        if is_running(batch.out, world):
+            _score_and_sense(batch, _track_of(batch, world), world)
+            end_step(batch.out, world, max_steps)
 
 
 @kernel
-def start(
-    rules: Rules,
-    fans: Array,
-    tracks: TrackStack,
-    cars: Cars,
-    out: Outcome,
-    worlds: Array,
-    seeds: Array,
-) -> None:
+def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array) -> None:
+    """Begin an episode in each of `worlds`, on the track that it has been given."""
     for i in range(len(worlds)):
         world = worlds[i]
-        track = _track_of(tracks, cars, world)
-        cars.worlds[world].stream = seeds[i]
-        begin_episode(out, world)
-        _line_up(rules, track, cars, world)
-        _release_traffic(rules, track, cars, world)
-        for car in range(cars.drivers.shape[1]):
-            _report(rules, fans, track, cars, out, world, car)
+        track = _track_of(batch, world)
+        batch.cars.worlds[world].stream = seeds[i]
+        begin_episode(batch.out, world)
+        _line_up(batch.rules, track, batch.cars, world)
+        _release_traffic(batch.rules, track, batch.cars, world)
+        for car in range(batch.cars.drivers.shape[1]):
+            _report(batch, track, world, car)
 
 
 @helper
-def _track_of(tracks: TrackStack, cars: Cars, world: int) -> TrackArrays:
-    row = cars.worlds[world].track
+def _track_of(batch: Batch, world: int) -> TrackArrays:
+    tracks, row = batch.tracks, batch.cars.worlds[world].track
     return TrackArrays(
-        tracks.summary[row], tracks.faces[row], tracks.fixtures[row], tracks.cells[row],
-        tracks.nearby[row], tracks.stations[row], tracks.gates[row], tracks.lanes[row],
+        tracks.summary[row],
+        tracks.faces[row],
+        tracks.fixtures[row],
+        tracks.cells[row],
+        tracks.nearby[row],
+        tracks.stations[row],
+        tracks.gates[row],
+        tracks.lanes[row],
         tracks.starts[row],
-    )  # fmt: skip
+    )
 
 
 @helper
-def _next_gate(track: TrackArrays, cars: Cars, world: int, car: int) -> Gate:
-    passed = min(cars.checkpoints[world, car], CHECKPOINTS - 1)
-    gate: Gate = track.gates[cars.drivers[world, car].route * CHECKPOINTS + passed]
+def _next_gate(track: TrackArrays, driver: Driver, passed: int) -> Gate:
+    gate: Gate = track.gates[driver.first_gate + min(passed, driver.gates - 1)]
     return gate
 
 
 @helper
 def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
-    rng, count = cars.worlds[world], cars.drivers.shape[1]
-    for i in range(count):
-        cars.bodies[world, i] = track.starts[i]
-        car, driver = cars.bodies[world, i], cars.drivers[world, i]
+    rng = cars.worlds[world]
+    for i in range(cars.drivers.shape[1]):
+        place, car, driver = track.starts[i], cars.bodies[world, i], cars.drivers[world, i]
+        car.x, car.y, car.cos, car.sin = place.x, place.y, place.cos, place.sin
+        car.vx = car.vy = car.spin = car.correction_x = car.correction_y = 0.0
+        car.half_length, car.half_width = HALF_LENGTH_M, HALF_WIDTH_M
+        car.mobility, car.present, car.touched = 1.0, True, False
         ahead = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
         left = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
         car.x += ahead * car.cos - left * car.sin
         car.y += ahead * car.sin + left * car.cos
         turn(car, rules.noise * uniform(rng, -START_NOISE_RAD, START_NOISE_RAD))
+
         cars.checkpoints[world, i] = cars.collisions[world, i] = 0
-        driver.route = i * (len(track.gates) // CHECKPOINTS) // count
+        driver.first_gate, driver.gates = place.first_gate, place.gates
         driver.rest_x, driver.rest_y = car.x, car.y
         driver.still_ticks, driver.sliding_ticks, driver.clear_ticks = 0, 0, RECOUNT_TICKS
         driver.cell = cell_at(track, car.x, car.y)
-        driver.score = score(rules, car, _next_gate(track, cars, world, i), 0, 0)
+        driver.score = score(rules, car, _next_gate(track, driver, 0), 0, driver.gates, 0)
 
 
 @helper
@@ -133,11 +144,12 @@ def _place_all_traffic(track: TrackArrays, cars: Cars, world: int, ticks: int) -
 
 
 @helper
-def _steer(track: TrackArrays, cars: Cars, out: Outcome, world: int, actions: Array) -> None:
+def _steer(batch: Batch, track: TrackArrays, world: int, actions: Float32Array) -> None:
+    cars = batch.cars
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
         driver.from_x, driver.from_y, car.touched = car.x, car.y, False
-        driver.acted = out.active[world, i]
+        driver.acted = batch.out.active[world, i]
         if driver.acted:
             steer, pedal = float(actions[world, i, 0]), float(actions[world, i, 1])
         elif car.mobility > 0:  # left standing, with its brakes on
@@ -149,41 +161,34 @@ def _steer(track: TrackArrays, cars: Cars, out: Outcome, world: int, actions: Ar
 
 
 @helper
-def _conclude(
-    rules: Rules,
-    fans: Array,
-    track: TrackArrays,
-    cars: Cars,
-    out: Outcome,
-    world: int,
-    max_steps: int,
-) -> None:
-    """Score and sense after a move."""
-    _place_all_traffic(track, cars, world, out.steps[world] + 1)
+def _score_and_sense(batch: Batch, track: TrackArrays, world: int) -> None:
+    cars = batch.cars
+    _place_all_traffic(track, cars, world, batch.out.steps[world] + 1)
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
         if car.mobility > 0:
             cap_speed(car)
             driver.cell = cell_at(track, car.x, car.y)
         if driver.acted:
-            _judge(rules, track, cars, out, world, i)
-    for i in range(cars.drivers.shape[1]):
+            _judge(batch, track, world, i)
+    for i in range(cars.drivers.shape[1]):  # only now is it known which cars have left
         if cars.drivers[world, i].acted:
-            _report(rules, fans, track, cars, out, world, i)
-    end_step(out, world, max_steps)
+            _report(batch, track, world, i)
 
 
 @helper
-def _judge(rules: Rules, track: TrackArrays, cars: Cars, out: Outcome, world: int, i: int) -> None:
+def _judge(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
+    rules, cars, out = batch.rules, batch.cars, batch.out
     car, driver = cars.bodies[world, i], cars.drivers[world, i]
-    cars.checkpoints[world, i] += passes(_next_gate(track, cars, world, i), driver, car)
+    gate = _next_gate(track, driver, cars.checkpoints[world, i])
+    cars.checkpoints[world, i] += passes(gate, driver, car)
     cars.collisions[world, i] += is_new_collision(driver, car)
     passed, collisions = cars.checkpoints[world, i], cars.collisions[world, i]
 
-    total = score(rules, car, _next_gate(track, cars, world, i), passed, collisions)
+    total = score(rules, car, _next_gate(track, driver, passed), passed, driver.gates, collisions)
     out.rewards[world, i], driver.score = total - driver.score, total
 
-    finished, stopped = passed == CHECKPOINTS, rules.stop_on_collision and car.touched
+    finished, stopped = passed == driver.gates, rules.stop_on_collision and car.touched
     if finished or stopped or is_stuck(rules, driver, car):
         out.active[world, i], car.present = False, not finished
         car.vx = car.vy = car.spin = 0.0
@@ -192,13 +197,14 @@ def _judge(rules: Rules, track: TrackArrays, cars: Cars, out: Outcome, world: in
 
 
 @helper
-def _report(
-    rules: Rules, fans: Array, track: TrackArrays, cars: Cars, out: Outcome, world: int, i: int
-) -> None:
-    car, cell = cars.bodies[world, i], track.cells[cars.drivers[world, i].cell]
-    gate, observation = _next_gate(track, cars, world, i), out.observations[world, i]
-    observe(
-        rules, fans, track, cell, cars.bodies[world], cars.drivers.shape[1], i, gate, observation
+def _report(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
+    """Write a car's observation and info."""
+    cars = batch.cars
+    car, driver = cars.bodies[world, i], cars.drivers[world, i]
+    around = Surroundings(
+        track, track.cells[driver.cell], cars.bodies[world], cars.drivers.shape[1]
     )
+    gate = _next_gate(track, driver, cars.checkpoints[world, i])
+    observe(batch.rules, batch.fans, around, i, gate, batch.out.observations[world, i])
     cars.speed[world, i] = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     cars.position[world, i, 0], cars.position[world, i, 1] = car.x, car.y

@@ -1,4 +1,4 @@
-"""Build a plan into the arrays that the kernels read, and refuse one that cannot be driven."""
+"""Build a track into the arrays that the kernels read, and refuse one that cannot be driven."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 import shapely
 
 from envs.driving.state import (
-    Body,
     Kind,
     Summary,
     TrackArrays,
@@ -19,7 +18,7 @@ from envs.driving.track.placing import (
     corners,
     place_lanes,
     place_obstacles,
-    starting_v,
+    place_starts,
 )
 from envs.driving.track.schema import TrackSpec
 from envs.driving.track.walls import (
@@ -29,8 +28,10 @@ from envs.driving.track.walls import (
     road_surface,
     walls_around,
 )
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray
 from jitcore.records import records
+
+CHECKPOINTS = 10  # thesis 4.2.1
 
 
 class Track(NamedTuple):
@@ -38,39 +39,44 @@ class Track(NamedTuple):
 
     arrays: TrackArrays
     lines: list[CentreLine]
-    rings: list[Array]  # closed (points, 2) outlines, with the road on their left
-    obstacles: Array  # Body
+    rings: list[Float64Array]  # closed (points, 2) outlines, with the road on their left
+    obstacles: RecordArray  # Body
     apron_m: float  # of road behind each start
 
 
-def build_track(spec: TrackSpec, group: int) -> Track:
-    """Build for `group` cars at each start. Errors name the plan's key."""
-    lines = _trace_all(spec)
-    starts = np.concatenate([starting_v(line, group) for line in lines], dtype=_BODY)
-    apron_m = max(group // 2, 2) * V_BACK_M + 10
+def build_track(
+    spec: TrackSpec, groups: tuple[int, ...], checkpoints: tuple[int, ...] | None = None
+) -> Track:
+    """Build a track. An error names the key of `spec` that is at fault.
+
+    Args:
+        spec: The track as its author wrote it.
+        groups: How many cars start on each route.
+        checkpoints: How many each route has; the thesis's ten unless given.
+    """
+    lines, checkpoints = _trace_all(spec), checkpoints or (CHECKPOINTS,) * len(groups)
+    starts = place_starts(lines, groups, checkpoints)
+    apron_m = max(max(groups) // 2, 2) * V_BACK_M + 10
     surface = road_surface(lines, apron_m)
     obstacles = place_obstacles(spec, lines)
-    check_starts(starts, group, surface, obstacles)
+    check_starts(starts, surface, obstacles)
 
     rings = [shapely.get_coordinates(r) for r in shapely.get_rings(shapely.get_parts(surface))]
     walls, posts = walls_around(rings, first_post=len(obstacles))
-    outlines = corners(obstacles)[:, ::-1]
-    sides = faces_along(
-        outlines.reshape(-1, 2), np.roll(outlines, -1, 1).reshape(-1, 2), Kind.OBSTACLE
-    )
-    sides["fixture"] = np.arange(len(sides)) // 4
-    faces = np.concatenate([walls, sides], dtype=walls.dtype)
+    faces = np.concatenate([walls, _sides_of(obstacles)], dtype=walls.dtype)
 
     stations = np.concatenate([line.stations for line in lines], dtype=lines[0].stations.dtype)
     with_ends = np.concatenate([stations, *map(_end_stations, lines)], dtype=stations.dtype)
     cells, nearby = build_grid(with_ends, faces)
     summary = records(Summary, 1)
     summary["cells"], summary["hilly"] = len(cells), np.ptp(stations["z"]) > 0
-    gates = [gates_across(line, walls) for line in lines]
+    gates = [
+        gates_across(line, walls, count) for line, count in zip(lines, checkpoints, strict=True)
+    ]
     arrays = TrackArrays(
         summary=summary,
         faces=faces,
-        fixtures=np.concatenate([obstacles, posts], dtype=_BODY),
+        fixtures=np.concatenate([obstacles, posts], dtype=obstacles.dtype),
         cells=cells,
         nearby=nearby,
         stations=with_ends,
@@ -79,9 +85,6 @@ def build_track(spec: TrackSpec, group: int) -> Track:
         starts=starts,
     )
     return Track(arrays, lines, rings, obstacles, apron_m)
-
-
-_BODY = records(Body).dtype
 
 
 def _trace_all(spec: TrackSpec) -> list[CentreLine]:
@@ -98,7 +101,15 @@ def _trace_all(spec: TrackSpec) -> list[CentreLine]:
     return lines
 
 
-def _end_stations(line: CentreLine) -> Array:
+def _sides_of(obstacles: RecordArray) -> RecordArray:
+    outlines = corners(obstacles)[:, ::-1]
+    begin, end = outlines.reshape(-1, 2), np.roll(outlines, -1, 1).reshape(-1, 2)
+    sides = faces_along(begin, end, Kind.OBSTACLE)
+    sides["fixture"] = np.arange(len(sides)) // 4
+    return sides
+
+
+def _end_stations(line: CentreLine) -> RecordArray:
     """Level stations for the apron and the run-off, so that the grid covers them."""
     beyond = np.arange(10, RUN_OFF_M + 21, 10)
     ends = np.repeat(line.stations[[0, -1]], len(beyond))

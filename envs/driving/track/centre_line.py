@@ -7,7 +7,7 @@ import numpy as np
 
 from envs.driving.state import SENSOR_RANGE_M, Station
 from envs.driving.track.schema import Route
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray
 from jitcore.records import records
 
 STATION_M = 10.0  # chords this long stray 12 cm from a bend of 100 m radius
@@ -17,18 +17,22 @@ _FINE_M = 2.0  # the step at which the curve's length is measured
 
 
 class CentreLine(NamedTuple):
-    stations: Array  # Station
+    stations: RecordArray  # Station
     length_m: float
 
     @property
     def spacing_m(self) -> float:
+        """The distance between two stations."""
         return self.length_m / (len(self.stations) - 1)
 
     @property
     def half_width_m(self) -> float:
+        """The distance from the centre line to either edge."""
         return float(self.stations["half_width"][0])
 
-    def pose(self, along_m: Array | float, offset_m: Array | float = 0.0) -> tuple[Array, ...]:
+    def pose(
+        self, along_m: Float64Array | float, offset_m: Float64Array | float = 0.0
+    ) -> tuple[Float64Array, ...]:
         """Give x, y, cos and sin at places on the road. Past either end it runs straight on."""
         inside = np.clip(along_m, 0, self.length_m)
         steps, known = inside / self.spacing_m, np.arange(len(self.stations))
@@ -77,7 +81,9 @@ def trace(route: Route) -> CentreLine:
     return CentreLine(stations, length)
 
 
-def _hermite(knots: Array, points: Array, tangents: Array, at: Array) -> Array:
+def _hermite(
+    knots: Float64Array, points: Float64Array, tangents: Float64Array, at: Float64Array
+) -> Float64Array:
     """Evaluate a cubic Hermite spline. Importing SciPy's would double an environment's start-up."""
     i = np.minimum(np.searchsorted(knots, at, side="right") - 1, len(knots) - 2)
     span = (knots[i + 1] - knots[i])[:, None]

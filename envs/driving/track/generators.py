@@ -8,7 +8,7 @@ from envs.driving.arguments import RandomArguments, Span
 from envs.driving.track.build import Track, build_track
 from envs.driving.track.passage import has_way_through
 from envs.driving.track.schema import Obstacle, Route, TrackSpec, Traffic
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array
 
 STEP_M = 25.0  # between a route's points
 RADIUS_M = 100.0  # of the tightest bend at `curves` 1
@@ -31,7 +31,7 @@ def random_track(arguments: RandomArguments, seed: int) -> Track:
             f" {shortest_m:g} m holds at most {fitting}, not {most}"
         )
     for spec in _specs(arguments, seed):
-        track = build_track(spec, arguments.cars)
+        track = build_track(spec, (arguments.cars,) * len(spec.routes))
         if _far_apart(spec, np.max(arguments.curves) / RADIUS_M) or has_way_through(track):
             return track
     raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")
@@ -88,7 +88,9 @@ def _specs(arguments: RandomArguments, seed: int) -> Iterator[TrackSpec]:
         yield TrackSpec(routes=routes, obstacles=obstacles, traffic=traffic)
 
 
-def _headings(rng: np.random.Generator, steps: int, curvature: float, gentle_until: int) -> Array:
+def _headings(
+    rng: np.random.Generator, steps: int, curvature: float, gentle_until: int
+) -> Float64Array:
     """Join arcs and straights of random lengths."""
     headings, heading, turn, left = np.zeros(steps), 0.0, 0.0, 1
     for step in range(1, steps):
@@ -101,14 +103,14 @@ def _headings(rng: np.random.Generator, steps: int, curvature: float, gentle_unt
     return headings
 
 
-def _heights(rng: np.random.Generator, steps: int, steepest: float) -> Array:
+def _heights(rng: np.random.Generator, steps: int, steepest: float) -> Float64Array:
     along = np.arange(steps + 1)[:, None] * STEP_M
     reach = rng.uniform([150, 300], [300, 700]) / (2 * np.pi)
     waves = steepest / 2 * reach * np.sin(along / reach + rng.uniform(0, 2 * np.pi, 2))
     return np.asarray(waves.sum(axis=1))
 
 
-def _walk(headings: Array, heights: Array) -> Array:
+def _walk(headings: Float64Array, heights: Float64Array) -> Float64Array:
     x, y = (np.r_[0, np.cumsum(STEP_M * f(headings))] for f in (np.cos, np.sin))
     return np.column_stack([x, y, heights])
 

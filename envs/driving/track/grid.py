@@ -13,13 +13,15 @@ from envs.driving.state import (
     Face,
     TrackArrays,
 )
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray, UInt32Array
 from jitcore.compiler import helper, kernel
 from jitcore.records import records
 
 CELL_M = 10.0
 _CELL_RADIUS_M = CELL_M / math.sqrt(2)
-_TOUCH_M = _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0  # 1 m for being corrected
+_TOUCH_M = (
+    _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0
+)  # 1 m for a contact's correction
 _SIGHT_M = _CELL_RADIUS_M + SENSOR_RANGE_M
 _FACES_A_CELL = 12  # room enough for most tracks, over all the table's places
 MAX_PAIRS = 50_000_000
@@ -37,7 +39,7 @@ def _centre(index: int) -> float:
 
 
 @helper
-def _place(cells: Array, size: int, col: int, row: int) -> int:
+def _place(cells: RecordArray, size: int, col: int, row: int) -> int:
     """Find a square's place in the hash table, or the free place where it would go."""
     key = np.int64(col << 24 | row)  # so that the product wraps, uncompiled too
     place = int(key * 0x9E3779B97F4A7C1 >> 32) & (size - 1)
@@ -74,7 +76,7 @@ def abreast(face: Face, x: float, y: float) -> float:
     return face.nx * y - face.ny * x
 
 
-def build_grid(stations: Array, faces: Array) -> tuple[Array, Array]:
+def build_grid(stations: RecordArray, faces: RecordArray) -> tuple[RecordArray, UInt32Array]:
     """Make a track's `cells` and `nearby`."""
     cells = records(
         Cell, 1 << int(2 * (2 * stations["half_width"] / CELL_M + 3).sum()).bit_length()
@@ -93,7 +95,7 @@ def build_grid(stations: Array, faces: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _claim_cells(stations: Array, cells: Array, distances: Array) -> bool:
+def _claim_cells(stations: RecordArray, cells: RecordArray, distances: Float64Array) -> bool:
     """Enter the squares around each station; False if that would crowd the table."""
     used = 0
     for i in range(len(stations)):
@@ -118,7 +120,9 @@ def _claim_cells(stations: Array, cells: Array, distances: Array) -> bool:
 
 
 @kernel
-def _pair_up(faces: Array, stations: Array, cells: Array, pairs: Array) -> int:
+def _pair_up(
+    faces: RecordArray, stations: RecordArray, cells: RecordArray, pairs: UInt32Array
+) -> int:
     """Count the (list, face) pairs, and write those that fit. Each cell has three lists."""
     count = 0
     for i in range(len(faces)):
@@ -150,7 +154,9 @@ def _pair_up(faces: Array, stations: Array, cells: Array, pairs: Array) -> int:
 
 
 @kernel
-def _file_pairs(pairs: Array, ends: Array, cells: Array, nearby: Array) -> None:
+def _file_pairs(
+    pairs: UInt32Array, ends: UInt32Array, cells: RecordArray, nearby: UInt32Array
+) -> None:
     """Sort the faces into their lists, by counting."""
     for i in range(len(pairs)):
         ends[pairs[i, 0]] += 1

@@ -8,17 +8,18 @@ from envs.driving.state import (
     HALF_WIDTH_M,
     Body,
     Lane,
+    Start,
 )
 from envs.driving.track.centre_line import CentreLine
 from envs.driving.track.schema import Obstacle, TrackSpec, Traffic
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray
 from jitcore.records import records
 
 V_BACK_M, V_SIDE_M = 8.0, 5.0  # each row of the starting V; it narrows on a narrow road
 START_MARGIN_M = 0.7  # room for a start's noise
 
 
-def corners(bodies: Array, margin_m: float = 0.0) -> Array:
+def corners(bodies: RecordArray, margin_m: float = 0.0) -> Float64Array:
     """The (bodies, 4, 2) corners of rectangles, anticlockwise from the front left."""
     ahead = (bodies["half_length"] + margin_m)[:, None] * np.array([1, -1, -1, 1])
     left = (bodies["half_width"] + margin_m)[:, None] * np.array([1, 1, -1, -1])
@@ -26,36 +27,54 @@ def corners(bodies: Array, margin_m: float = 0.0) -> Array:
     return np.stack([x + ahead * cos - left * sin, y + ahead * sin + left * cos], axis=-1)
 
 
-def starting_v(line: CentreLine, group: int) -> Array:
+def place_starts(
+    lines: list[CentreLine], groups: tuple[int, ...], checkpoints: tuple[int, ...]
+) -> RecordArray:
+    """A `Start` for each car, route after route."""
+    starts = records(Start, sum(groups))
+    starts["half_length"], starts["half_width"] = HALF_LENGTH_M, HALF_WIDTH_M
+    first_car = first_gate = 0
+    for route, (line, group, gates) in enumerate(zip(lines, groups, checkpoints, strict=True)):
+        own = starts[first_car : first_car + group]
+        own["x"], own["y"], own["cos"], own["sin"] = line.pose(*_starting_v(line, group))
+        own["route"], own["first_gate"], own["gates"] = route, first_gate, gates
+        first_car, first_gate = first_car + group, first_gate + gates
+    return starts
+
+
+def _starting_v(line: CentreLine, group: int) -> tuple[Float64Array, Float64Array]:
+    """Each car's metres along the route, and to its left."""
     rows = (np.arange(group) + 1) // 2
     room = line.half_width_m - HALF_WIDTH_M - 1.5 * START_MARGIN_M
-    step = min(V_SIDE_M, room / max(rows[-1], 1))
-    cars = records(Body, group)
+    step = min(V_SIDE_M, room / max(group // 2, 1))
     # However narrow the V, the two cars of a row need room between them if the road has it.
     offsets = np.maximum(rows * step, (rows > 0) * min(room, HALF_WIDTH_M + 1.1 * START_MARGIN_M))
-    offsets *= np.where(np.arange(group) % 2, 1, -1)
-    cars["x"], cars["y"], cars["cos"], cars["sin"] = line.pose(-rows * V_BACK_M, offsets)
-    cars["half_length"], cars["half_width"] = HALF_LENGTH_M, HALF_WIDTH_M
-    cars["mobility"], cars["present"] = 1, True
-    return cars
+    return rows.astype(float) * -V_BACK_M, offsets * np.where(np.arange(group) % 2, 1, -1)
 
 
-def check_starts(starts: Array, group: int, surface: shapely.Geometry, obstacles: Array) -> None:
-    shapes = shapely.polygons(np.concatenate([corners(starts, START_MARGIN_M), corners(obstacles)]))
-    cars = np.asarray(shapes)[: len(starts)]
-    for car, other in shapely.STRtree(np.asarray(shapes)).query(cars, "intersects").T:
-        if car == other:
-            continue
+def check_starts(starts: RecordArray, surface: shapely.Geometry, obstacles: RecordArray) -> None:
+    """Refuse cars that would start on each other, on an obstacle or off the road."""
+    outlines = np.concatenate([corners(starts, START_MARGIN_M), corners(obstacles)])
+    shapes, routes = np.asarray(shapely.polygons(outlines)), starts["route"]
+    cars = shapes[: len(starts)]
+
+    def no_room(car: int, cause: str) -> ValueError:
+        group = np.count_nonzero(routes == routes[car])
+        return ValueError(f"route[{routes[car]}]: no room to start {group} cars{cause}")
+
+    pairs = shapely.STRtree(shapes).query(cars, "intersects")
+    overlaps = pairs[:, pairs[0] != pairs[1]]
+    if overlaps.size:
+        car, other = overlaps[:, 0]
         if other >= len(starts):
-            cause = f"obstacle[{other - len(starts)}] is in the way"
-        elif other // group != car // group:
-            cause = f"route[{other // group}] starts too near"
-        else:
-            cause = "its width is too small"
-        raise ValueError(f"route[{car // group}]: no room to start {group} cars: {cause}")
+            raise no_room(car, f": obstacle[{other - len(starts)}] is in the way")
+        if routes[other] != routes[car]:
+            raise no_room(car, f": route[{routes[other]}] starts too near")
+        raise no_room(car, ": its width is too small")
     shapely.prepare(surface)
-    for car in np.flatnonzero(~shapely.contains(surface, cars)):
-        raise ValueError(f"route[{car // group}]: no room to start {group} cars on the road")
+    on_road = shapely.contains(surface, cars)
+    if not on_road.all():
+        raise no_room(int(on_road.argmin()), " on the road")
 
 
 def _check_place(key: str, thing: Obstacle | Traffic, lines: list[CentreLine]) -> None:
@@ -75,7 +94,8 @@ def _check_place(key: str, thing: Obstacle | Traffic, lines: list[CentreLine]) -
         )
 
 
-def place_obstacles(spec: TrackSpec, lines: list[CentreLine]) -> Array:
+def place_obstacles(spec: TrackSpec, lines: list[CentreLine]) -> RecordArray:
+    """A `Body` for each obstacle."""
     for i, obstacle in enumerate(spec.obstacles):
         _check_place(f"obstacle[{i}]", obstacle, lines)
     rows = [(each.route, each.along, each.offset, *each.size) for each in spec.obstacles]
@@ -90,7 +110,8 @@ def place_obstacles(spec: TrackSpec, lines: list[CentreLine]) -> Array:
     return bodies
 
 
-def place_lanes(spec: TrackSpec, lines: list[CentreLine]) -> Array:
+def place_lanes(spec: TrackSpec, lines: list[CentreLine]) -> RecordArray:
+    """A `Lane` for each traffic vehicle."""
     lanes = records(Lane, len(spec.traffic))
     for i, traffic in enumerate(spec.traffic):
         _check_place(f"traffic[{i}]", traffic, lines)

@@ -1,59 +1,34 @@
 """Which track each world is on. Worlds on the same track share one copy of it."""
 
-from functools import lru_cache
-from pathlib import Path
-
 import numpy as np
-from msgspec.structs import replace
 
-from envs.driving.arguments import FileArguments, RandomArguments
 from envs.driving.state import TrackStack
-from envs.driving.track.build import Track, build_track
-from envs.driving.track.generators import random_track
-from envs.driving.track.schema import TrackSpec, read_track_spec
-from jitcore.arrays import Array
-
-# Every batch of a generation asks for the same few tracks.
-_built = lru_cache(maxsize=16)(build_track)
-
-
-def track_from_file(path: Path, arguments: FileArguments) -> Track:
-    spec = read_track_spec(path)
-    try:
-        return _built(_altered(spec, arguments), arguments.cars)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
-@lru_cache(maxsize=128)
-def track_from_seed(arguments: RandomArguments, seed: int) -> Track:
-    return random_track(arguments, seed)
-
-
-def _altered(spec: TrackSpec, arguments: FileArguments) -> TrackSpec:
-    """Leave out obstacles, and scale the road across its width with everything on it."""
-    if any(i >= len(spec.obstacles) for i in arguments.without_obstacles):
-        raise ValueError(f"without_obstacles: there are {len(spec.obstacles)}, counted from 0")
-    kept = [o for i, o in enumerate(spec.obstacles) if i not in arguments.without_obstacles]
-    scale = 1.0 if arguments.width is None else arguments.width / spec.routes[0].width
-    return TrackSpec(
-        routes=tuple(replace(route, width=route.width * scale) for route in spec.routes),
-        obstacles=tuple(
-            replace(o, offset=o.offset * scale, size=(o.size[0], o.size[1] * scale)) for o in kept
-        ),
-        traffic=tuple(replace(t, offset=t.offset and t.offset * scale) for t in spec.traffic),
-    )
+from envs.driving.track.build import Track
+from envs.driving.track.sources import TrackSource
+from jitcore.arrays import Int64Array, UInt64Array
 
 
 class TrackStore:
-    """Tracks stacked into padded arrays, one a row, which grow to fit."""
+    """A source's tracks, stacked into padded arrays, one a row, which grow to fit."""
 
-    def __init__(self, first: Track) -> None:
-        self.tracks = TrackStack(*(array[None].copy() for array in first.arrays))
+    def __init__(self, source: TrackSource) -> None:
+        self._source = source
+        self.tracks = TrackStack._make(array[None].copy() for array in source.first.arrays)
         self._seeds: list[int | None] = [None]
 
-    def load(self, arguments: RandomArguments, seeds: Array, in_use: Array) -> Array:
+    def track(self, row: int) -> Track:
+        """The track in a row, with the shapes that drawing and Box2D need."""
+        seed, of_seed = self._seeds[row], self._source.of_seed
+        return self._source.first if seed is None or of_seed is None else of_seed(seed)
+
+    def assign(self, rows: Int64Array, worlds: Int64Array, seeds: UInt64Array) -> None:
+        """Put each of `worlds` on its seed's track, by setting its entry of `rows`."""
+        if self._source.of_seed is not None:
+            rows[worlds] = self._load(seeds, in_use=np.delete(rows, worlds))
+
+    def _load(self, seeds: UInt64Array, in_use: Int64Array) -> Int64Array:
         """Give a row for each seed's track, building new ones over rows that are not `in_use`."""
+        assert self._source.of_seed is not None
         wanted, of_seed = np.unique(seeds, return_inverse=True)
         rows = {seed: row for row, seed in enumerate(self._seeds)}
         keep = set(in_use.tolist()) | {rows[s] for s in wanted.tolist() if s in rows}
@@ -65,12 +40,9 @@ class TrackStore:
         free += range(len(self._seeds), len(self._seeds) + extra)
         self._seeds += [None] * extra
         for seed, row in zip(missing, free, strict=False):
-            self._put(row, track_from_seed(arguments, seed))
+            self._put(row, self._source.of_seed(seed))
             self._seeds[row], rows[seed] = seed, row
         return np.array([rows[seed] for seed in wanted.tolist()], np.int64)[of_seed]
-
-    def seed_of(self, row: int) -> int | None:
-        return self._seeds[row]
 
     def _put(self, row: int, track: Track) -> None:
         stacks = []
@@ -82,4 +54,4 @@ class TrackStore:
                 stack[:rows, : old.shape[1]] = old
             stack[row, : len(array)] = array
             stacks.append(stack)
-        self.tracks = TrackStack(*stacks)
+        self.tracks = TrackStack._make(stacks)

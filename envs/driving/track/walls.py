@@ -4,7 +4,6 @@ import numpy as np
 import shapely
 
 from envs.driving.state import (
-    CHECKPOINTS,
     SENSOR_RANGE_M,
     Body,
     Face,
@@ -12,7 +11,7 @@ from envs.driving.state import (
     Kind,
 )
 from envs.driving.track.centre_line import CentreLine
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, RecordArray
 from jitcore.records import records
 
 RUN_OFF_M = SENSOR_RANGE_M + 10  # road past the finish, so that no sensor sees its end
@@ -23,6 +22,7 @@ WALL_TOLERANCE, MAX_FACE_M = 1 / 60, 40.0
 
 
 def road_surface(lines: list[CentreLine], apron_m: float) -> shapely.Geometry:
+    """The union of the routes, each with its apron and its run-off."""
     strips = []
     for line in lines:
         along = np.r_[-apron_m, np.linspace(0, line.length_m, len(line.stations))]
@@ -37,7 +37,7 @@ def road_surface(lines: list[CentreLine], apron_m: float) -> shapely.Geometry:
     return shapely.orient_polygons(surface)
 
 
-def faces_along(begin: Array, end: Array, kind: Kind) -> Array:
+def faces_along(begin: Float64Array, end: Float64Array, kind: Kind) -> RecordArray:
     """Make faces from edges that have the road on their left."""
     faces = records(Face, len(begin))
     length = np.hypot(*(end - begin).T)
@@ -49,7 +49,7 @@ def faces_along(begin: Array, end: Array, kind: Kind) -> Array:
     return faces
 
 
-def walls_around(rings: list[Array], first_post: int) -> tuple[Array, Array]:
+def walls_around(rings: list[Float64Array], first_post: int) -> tuple[RecordArray, RecordArray]:
     """Make the walls, and a post of no size on each corner that juts into the road."""
     begin = np.concatenate([ring[:-1] for ring in rings])
     walls = faces_along(begin, np.concatenate([ring[1:] for ring in rings]), Kind.WALL)
@@ -65,9 +65,10 @@ def walls_around(rings: list[Array], first_post: int) -> tuple[Array, Array]:
     return walls, posts
 
 
-def gates_across(line: CentreLine, walls: Array) -> Array:
-    gates = records(Gate, CHECKPOINTS)
-    x, y, cos, sin = line.pose(np.linspace(0, line.length_m, CHECKPOINTS + 1))
+def gates_across(line: CentreLine, walls: RecordArray, count: int) -> RecordArray:
+    """A route's gates, equally spaced, with the last at its end."""
+    gates = records(Gate, count)
+    x, y, cos, sin = line.pose(np.linspace(0, line.length_m, count + 1))
     gates["gap"] = np.maximum(np.hypot(np.diff(x), np.diff(y)), 1.0)
     gates["x"], gates["y"], gates["cos"], gates["sin"] = x[1:], y[1:], cos[1:], sin[1:]
     # Where routes merge the road is wider than any one of them, so cast a ray to each wall.

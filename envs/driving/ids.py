@@ -1,0 +1,60 @@
+"""Each driving id as data: the type of its arguments, and where its tracks come from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from envs.driving.arguments import (
+    CustomArguments,
+    DrivingArguments,
+    FileArguments,
+    RandomArguments,
+    TrainingArguments,
+)
+from envs.driving.simulation import Driving
+from envs.driving.track.generators import random_track
+from envs.driving.track.schema import BUILT_IN
+from envs.driving.track.sources import TrackSource, from_file, generated
+from inputcheck.values import checked
+
+Chosen = TypeVar("Chosen", bound=DrivingArguments)
+
+
+@dataclass(frozen=True)
+class DrivingId(Generic[Chosen]):
+    """Call it to make the id's simulation."""
+
+    arguments: type[Chosen]
+    tracks: Callable[[Chosen], TrackSource]
+
+    def __call__(self, worlds: int, /, **given: object) -> Driving:
+        arguments = checked(given, self.arguments, "")
+        return Driving(worlds, arguments, self.tracks(arguments))
+
+
+def _built_in(
+    name: str, arguments: type[FileArguments] = FileArguments
+) -> DrivingId[FileArguments]:
+    return DrivingId(arguments, partial(from_file, BUILT_IN / f"{name}.toml"))
+
+
+def _users_file(arguments: CustomArguments) -> TrackSource:
+    if not arguments.track:
+        raise ValueError("it needs a track file, as track=PATH")
+    return from_file(Path(arguments.track).expanduser(), arguments)
+
+
+TRACK1 = _built_in("track1", TrainingArguments)
+TRACK2_EASY = _built_in("track2-easy")
+TRACK2_MEDIUM = _built_in("track2-medium")
+TRACK2_HARD = _built_in("track2-hard")
+TRACK3_EASY = _built_in("track3-easy")
+TRACK3_MEDIUM = _built_in("track3-medium")
+TRACK3_HARD = _built_in("track3-hard")
+TRACK4_EASY = _built_in("track4-easy")
+TRACK4_MEDIUM = _built_in("track4-medium")
+TRACK4_HARD = _built_in("track4-hard")
+RANDOM = DrivingId(RandomArguments, partial(generated, random_track))
+CUSTOM = DrivingId(CustomArguments, _users_file)
