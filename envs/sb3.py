@@ -56,7 +56,7 @@ class SB3VecEnv(VecEnv):
         observations, over = observations.reshape(self._shape), terminated | truncated
         timed_out, idle = np.repeat(truncated, self._per_world), self._idle
         if self._by_agent:
-            rewards, terminated = self.env.simulation.out.rewards.ravel(), ~info["active"].ravel()
+            rewards, terminated = self.env.simulation.out.rewards.flatten(), ~info["active"].ravel()
             timed_out &= ~terminated
         dones = terminated | timed_out
         self._returns += rewards
