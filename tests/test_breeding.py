@@ -14,8 +14,8 @@ from neat.reporting import ReporterSet
 from hyperneat import Network
 from trainers.optimisers.neat.breeder import Breeder
 from trainers.optimisers.neat.config import build_config
-from trainers.optimisers.neat.sections import merge_sections
 from trainers.optimisers.novelty import Search, min_max
+from trainers.presets.breeding import merge_sections
 from trainers.rollouts.behaviours import Recorder, join_agents
 from trainers.settings import Settings, resolve
 

@@ -15,7 +15,7 @@ from hyperneat.networks.network import Node
 from hyperneat.simd.lanes import WIDTH
 from hyperneat.substrates.queries import MOST_PLANES
 from trainers.optimisers.neat.config import build_config
-from trainers.optimisers.neat.sections import merge_sections
+from trainers.presets.breeding import merge_sections
 
 PAPERS_ACTIVATIONS = {
     "thesis_sigmoid": lambda z: 1 / (1 + math.exp(-max(4.9 * z, -60))),
@@ -52,13 +52,15 @@ def test_every_built_in_of_neat_python_is_known():
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_batches_match_activate(activation, feed_forward):
     config, genomes = random_genomes(
-        20, 4, 3,
+        20,
+        4,
+        3,
         feed_forward=feed_forward,
         activation_default="random",
         activation_options=f"{activation} {activation} clamped",
         aggregation_default="random",
         aggregation_options=" ".join(AGGREGATIONS),
-    )  # fmt: skip
+    )
     kind = neat.nn.FeedForwardNetwork if feed_forward else neat.nn.RecurrentNetwork
     theirs = [kind.create(genome, config) for genome in genomes for _ in range(2)]
     ours = NetworkBatch([Network.from_genome(g, config.genome_config) for g in genomes], copies=2)
@@ -110,13 +112,15 @@ def test_substrate_weights_match_activate_query_by_query(activation):
     # float32 has 7 digits, so near a pole or far up a power it cannot hold four decimals.
     wild = activation in ("inv", "log", "exp", "square", "cube")
     config, genomes = random_genomes(
-        12, 8, 1,
+        12,
+        8,
+        1,
         mutations=3 if wild else 10,
         activation_default="random",
         activation_options=f"{activation} {activation} half_tanh",
         bias_init_mean=4 * (activation in ("inv", "log")),
         weight_init_stdev=0.3 if wild else 1,
-    )  # fmt: skip
+    )
     cppns = [Network.from_genome(genome, config.genome_config) for genome in genomes]
     painted = PaintedBatch(cppns, substrate, (3, 5), (6, 7))
     for i, genome in enumerate(genomes):

@@ -311,7 +311,7 @@ def test_a_run_does_not_resume_on_a_changed_track(tmp_path):
 
 def test_seed_streams_cannot_overlap():
     assert evaluation_seeds(10, 5).max() < SPAN
-    for stream in Stream:
+    for stream in (Stream.VALIDATION, Stream.TRAINING):
         assert set(draw_seeds(stream, 3, 4, (1000,)) // SPAN) == {stream}
     with pytest.raises(ValueError, match="seeds from 0 to"):
         evaluation_seeds(SPAN, 1)

@@ -1,12 +1,12 @@
 """Verdicts follow from the data."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy import stats
 
 from trainers.intervals import mean_interval

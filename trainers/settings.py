@@ -3,25 +3,30 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from tyro.conf import Suppress
 
 from hyperneat.substrates.substrate import Substrate, as_layers
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
-from inputcheck.values import Fields, Table, checked, plain
-from trainers.optimisers.neat.sections import merge_sections, read_sections
+from inputcheck.values import Arguments, Fields, Table, checked, plain
 from trainers.presets import Presets
+from trainers.presets.breeding import Sections, merge_sections, read_sections
 
 Trainer = Literal["neat", "hyperneat"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
+# Stored runs leave out the fields that were added after them, so a default here never changes.
 class Settings(Fields, frozen=True, kw_only=True):
-    """All that decides a run's result, besides its environment."""
+    """All that decides a run's result, besides its environment.
+
+    Each field is also a keyword of `train` and a key of a preset, and most are flags. The defaults
+    here are what a preset starts from.
+    """
 
     population: Annotated[int, Meta(ge=2, le=100_000)] = 100
     """Genomes in each generation."""
@@ -57,15 +62,25 @@ class Settings(Fields, frozen=True, kw_only=True):
     """Episodes for each candidate, in each variant."""
 
     breeding: Suppress[Literal["neat-python", "sharpneat", "gauci"]] = "neat-python"
+    """NEAT's rules: neat-python's, the driving thesis's or the river paper's."""
     bias_input: Suppress[bool] = False
-    env_args: Suppress[dict[str, Any]] = field(default_factory=dict)
-    variants: Suppress[tuple[dict[str, Any], ...]] = ()
-    neat: Suppress[dict[str, dict[str, Any]]] = field(default_factory=dict)
+    """Give networks a last input that is always 1."""
+    env_args: Suppress[Table] = field(default_factory=dict)
+    """Arguments of the environment, for every variant and over its keys."""
+    variants: Suppress[tuple[Table, ...]] = ()
+    """Sets of the environment's arguments; every genome plays `episodes` in each."""
+    neat: Suppress[dict[str, Table]] = field(default_factory=dict)
+    """neat-python's sections and keys."""
     substrate: Suppress[Substrate | None] = None
+    """What a CPPN paints; with none, a network controls an agent directly."""
+    optimiser: Suppress[str] = "neat"
+    """The name neat, or an `Optimiser` as "module:Class"."""
+    optimiser_args: Suppress[Table] = field(default_factory=dict)
+    """Keyword arguments of that class."""
     protocol: Suppress[Literal[1, 2]] = 2
     """1 for a run that 0.1.0 began: it ignores action masks, and time limits behind wrappers."""
 
-    def each_variant(self) -> list[dict[str, Any]]:
+    def each_variant(self) -> list[Table]:
         """The arguments of each environment that training uses."""
         return [variant | self.env_args for variant in self.variants or ({},)]
 
@@ -83,46 +98,78 @@ Resolver = Callable[[Presets], Settings]  # `resolve`, with all but the built-in
 
 
 def resolve(
-    trainer: Trainer,
+    trainer: str,
     env: str,
-    preset: str | Path | None = None,
+    preset: str | Path | Settings | None = None,
     config: str | Path | None = None,
-    changes: Mapping[str, Any] | None = None,
+    changes: Arguments | None = None,
     presets: Presets | None = None,
 ) -> Settings:
-    """Combine a preset, then a neat-python file, then `changes`; the later wins."""
-    if trainer not in get_args(Trainer):
+    """Combine a preset, then a neat-python file, then `changes`; the later wins.
+
+    `trainer` is "neat", "hyperneat", or an optimiser as "module:Class".
+    """
+    if trainer not in get_args(Trainer) and ":" not in trainer:
         raise ValueError(f"unknown trainer {trainer!r}; {suggestion(trainer, get_args(Trainer))}")
     if not isinstance(config, str | os.PathLike | None):
         raise ValueError(
             f"config: expected the path of a neat-python file, got a {type(config).__name__};"
             " give its keys as neat={'DefaultGenome': {...}}"
         )
-    presets, changes = presets or Presets.current(), dict(changes or {})
-    name = str(preset or presets.default_for(trainer, env))
-    values: Table = {"protocol": presets.protocol} | _read_preset(name, trainer, presets)
-    breeding = _checked(values, name).breeding
-    layers = [(name, values.pop("neat", {}))]
+    presets, given = presets or Presets.current(), Table(changes or {})
+    name, values = _starting_values(trainer, env, preset, presets)
+    layers = [(name, _checked(values, name).neat)]
     if config is not None:
         layers.append((str(config), read_sections(Path(config))))
-    env_args = values.get("env_args", {}) | dict(changes.pop("env_args", None) or {})
-    chosen = _checked(changes, "")
-    layers.append(("neat", chosen.neat))
-    breeding = chosen.breeding if "breeding" in changes else breeding
-    sections = merge_sections(breeding, *layers, defaults=presets.breeding)
-    for _, layer in layers:
-        for key, setting in (("pop_size", "population"), ("seed", "seed")):
-            if key in layer.get("NEAT", {}) and sections["NEAT"][key] != "None":
-                text = str(sections["NEAT"][key])
-                values[setting] = int(text) if text.isdigit() else text
-    values = overlay(values, changes) | {"neat": sections}
-    if trainer == "neat" and "substrate" in values:
+    layers.append(("neat", _checked(given, "").neat))
+
+    chosen = _checked(overlay(values, given), "")
+    sections = {}
+    if chosen.optimiser == "neat":
+        sections = merge_sections(chosen.breeding, *layers, defaults=presets.breeding)
+        values |= _sizes_in(layers, sections)
+    elif any(layer for _, layer in layers):
+        raise ValueError(f"neat-python's keys mean nothing to {chosen.optimiser}")
+    if chosen.optimiser == "neat" and chosen.optimiser_args:
+        raise ValueError("optimiser_args: NEAT takes its settings under `neat`")
+    if trainer == "neat" and chosen.substrate:
         raise ValueError("substrate: only trainers.hyperneat has one")
-    if trainer == "hyperneat":
-        values.setdefault("substrate", {})
-    # An environment's arguments may be any objects, and go to it as they are.
-    variants = tuple(map(dict, values.get("variants", ())))
-    return replace(_checked(values, ""), env_args=env_args, variants=variants)
+
+    merged = overlay(values, given)
+    merged["neat"] = sections
+    return replace(  # arguments may be any objects, and go where they are bound as they are
+        _checked(merged, ""),
+        env_args=values.get("env_args", {}) | dict(given.get("env_args", {})),
+        variants=tuple(map(dict, merged.get("variants", ()))),
+        optimiser_args=dict(merged.get("optimiser_args", {})),
+    )
+
+
+def _starting_values(
+    trainer: str, env: str, preset: str | Path | Settings | None, presets: Presets
+) -> tuple[str, Table]:
+    """A preset's name, and its values with whatever the trainer implies."""
+    is_built_in, name = trainer in get_args(Trainer), "preset"
+    values: Table = {}
+    if isinstance(preset, Settings):
+        values = {key: value for key, value in asdict(preset).items() if value is not None}
+        values |= {"substrate": asdict(preset.substrate)} if preset.substrate else {}
+    elif preset or is_built_in:
+        name = str(preset or presets.default_for(trainer, env))
+        values = _read_preset(name, trainer, presets)
+    implied: Table = {"substrate": {}} if trainer == "hyperneat" else {}
+    named = {} if is_built_in else {"optimiser": trainer}
+    return name, implied | values | named | {"protocol": presets.protocol}
+
+
+def _sizes_in(layers: list[tuple[str, Sections]], sections: Sections) -> Table:
+    """The population and the seed, if neat-python's keys for them were given."""
+    found = {}
+    for key, setting in (("pop_size", "population"), ("seed", "seed")):
+        text = str(sections["NEAT"][key])
+        if text != "None" and any(key in layer.get("NEAT", {}) for _, layer in layers):
+            found[setting] = int(text) if text.isdigit() else text
+    return found
 
 
 def _checked(values: Table, where: str) -> Settings:
@@ -132,7 +179,7 @@ def _checked(values: Table, where: str) -> Settings:
     return checked(table, Settings, where)
 
 
-def _read_preset(name: str, trainer: Trainer, presets: Presets) -> Table:
+def _read_preset(name: str, trainer: str, presets: Presets) -> Table:
     """Take a built-in preset's name, or else a path."""
     if name not in presets.named and not os.path.isfile(name):
         raise ValueError(f"no preset or file named {name!r}; {suggestion(name, presets.named)}")
@@ -151,7 +198,7 @@ def _read_preset(name: str, trainer: Trainer, presets: Presets) -> Table:
     return overlay(_read_preset(found.extends, trainer, presets), values)
 
 
-def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Table, top: Table) -> Table:
     """Lay one table over another, and the tables inside them likewise."""
     merged = dict(base)
     for key, value in top.items():

@@ -5,58 +5,103 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypedDict, Unpack
 
-from trainers.loop import RunSpec, evolve
+from neat.reporting import BaseReporter
+
+from hyperneat import Substrate
+from inputcheck.values import Arguments
+from trainers.loop import evolve
+from trainers.optimisers.choice import OptimiserFactory
 from trainers.rollouts.behaviours import Behaviour
 from trainers.rollouts.env_spec import Environment, name_of
 from trainers.runs.champion import Champion
 from trainers.runs.identity import settings_for
-from trainers.settings import Trainer, resolve
+from trainers.runs.task import RunSpec
+from trainers.settings import Settings, resolve
+
+
+class Changes(TypedDict, total=False):
+    """The fields of `Settings`, which describes each, as keyword arguments of `train`."""
+
+    population: int | None
+    generations: int | None
+    episodes: int | None
+    episode_seeds: Literal["shared", "own"]
+    fatal_events: bool
+    seed: int | None
+    target: float | None
+    search: Literal["objective", "novelty", "hybrid"] | None
+    behaviour: str | Behaviour | None
+    rho: float
+    neighbours: int
+    archive_rate: int
+    champion: Literal["validated", "last"]
+    candidates: int
+    validation_episodes: int
+    breeding: Literal["neat-python", "sharpneat", "gauci"]
+    bias_input: bool
+    env_args: Arguments | None
+    variants: Sequence[Arguments]
+    neat: Mapping[str, Arguments]
+    substrate: Substrate | Arguments
+    optimiser_args: Arguments
 
 
 def train(
     env: Environment,
     *,
-    trainer: Trainer = "neat",
-    preset: str | Path | None = None,
+    trainer: str | OptimiserFactory = "neat",
+    preset: str | Path | Settings | None = None,
     config: str | Path | None = None,
-    env_args: Mapping[str, Any] | None = None,
-    search: Literal["objective", "novelty", "hybrid"] | None = None,
-    behaviour: str | Behaviour | None = None,
-    population: int | None = None,
-    generations: int | None = None,
-    episodes: int | None = None,
-    seed: int | None = None,
     out: str | Path | None = None,
     resume: bool = False,
     workers: int | None = None,
-    reporters: Sequence[Any] = (),
-    **settings: Any,
+    reporters: Sequence[BaseReporter] = (),
+    **settings: Unpack[Changes],
 ) -> Champion:
-    """Evolve a controller, and return the champion as a callable policy.
+    """Evolve a controller for an environment.
 
     Args:
-        env: An id, "module:callable", or a factory that takes `env_args`.
-        behaviour: A name, or a function from a `Trace` to a vector of fixed length.
+        env: An id, "module:callable", or a factory. A factory is called with `env_args`, and makes
+            a new Gymnasium or PettingZoo environment each time. If it has a `num_envs` parameter,
+            it makes a Gymnasium `VectorEnv` of that size.
+        trainer: "neat", "hyperneat", or your own `Optimiser` class, itself or as "module:Class".
+        preset: The settings to start from: a built-in preset's name, a TOML file or a `Settings`.
+            By default, the preset that was made for this trainer and environment.
+        config: A neat-python file, whole or with only the keys to change.
         out: The run's folder. Without one, nothing is kept but the champion.
-        workers: Cores to use; all by default.
+        resume: Carry on with the run in `out`, if there is one.
+        workers: Cores to use; all by default. The result does not depend on it.
         reporters: neat-python reporters. They see the search's fitness, not always the return.
-        settings: Any other field of `trainers.settings.Settings`. What is left unset, here or
-            above, comes from the preset.
+        settings: Any field of `Settings`, such as `population`, `generations`, `seed`, `search` or
+            `env_args`. They win over the preset. `behaviour` may also be a function, from a
+            `Trace` to a vector of fixed length.
+
+    Returns:
+        The champion, as a callable policy.
+
+    Raises:
+        ValueError: If a setting is wrong, the environment breaks its API, or `out` holds other
+            files or a run of another task.
+
+    Example:
+        >>> champion = train("CartPole-v1", generations=10, out="runs/pole")
+        >>> score(champion).mean_return
     """
-    named = {
-        "env_args": env_args,
-        "search": search,
-        "behaviour": behaviour and name_of(behaviour),
-        "population": population,
-        "generations": generations,
-        "episodes": episodes,
-        "seed": seed,
+    changes = {
+        key: value for key, value in settings.items() if value is not None or key == "target"
     }
-    changes = settings | {key: value for key, value in named.items() if value is not None}
-    resolver = partial(resolve, trainer, name_of(env), preset, config, changes)
+    behaviour = settings.get("behaviour")
+    if behaviour is not None:
+        changes["behaviour"] = name_of(behaviour)
+    resolver = partial(resolve, name_of(trainer), name_of(env), preset, config, changes)
     with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
-        resolved, presets = settings_for(Path(folder), resume, resolver)
-        spec = RunSpec(env, resolved, presets, behaviour if callable(behaviour) else None)
-        return evolve(spec, Path(folder), resume=resume, workers=workers, reporters=reporters)
+        spec = RunSpec(
+            env,
+            *settings_for(Path(folder), resume, resolver),
+            behaviour=behaviour if callable(behaviour) else None,
+            optimiser=trainer if callable(trainer) else None,
+            reporters=reporters,
+        )
+        return evolve(spec, Path(folder), resume=resume, workers=workers)

@@ -2,12 +2,11 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import tyro
 from msgspec.structs import asdict
@@ -48,6 +47,7 @@ class HyperCommand(Command):
 
 
 def main(trainer: Trainer) -> None:
+    """Run a trainer's command."""
     run(lambda: _train(trainer), if_stopped="Repeat the command with --resume to carry on.")
 
 
@@ -55,8 +55,9 @@ def _train(trainer: Trainer) -> None:
     kind = HyperCommand if trainer == "hyperneat" else Command
     style = tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands
     command = tyro.cli(kind, prog=f"python -m trainers.{trainer}", config=style)
-    from trainers.loop import RunSpec, evolve
+    from trainers.loop import evolve
     from trainers.runs.identity import settings_for
+    from trainers.runs.task import RunSpec
     from trainers.viz.plots import plot_run
 
     changes = _given(command.settings) | {"env_args": parse_pairs(command.env_arg)}
@@ -72,11 +73,11 @@ def _train(trainer: Trainer) -> None:
             spec, out, resume=command.resume, workers=command.workers, on_generation=show
         )
     plot_run(out, champion)
-    facts = champion.metadata
-    validated = facts.validation_return is not None
+    metadata = champion.metadata
+    validated = metadata.validation_return is not None
     print(
-        f"Champion: generation {facts.generation}, {champion.network.connections} connections,"
-        f" return {facts.validation_return if validated else facts.fitness:.3f}"
+        f"Champion: generation {metadata.generation}, {champion.network.connections} connections,"
+        f" return {metadata.validation_return if validated else metadata.fitness:.3f}"
         f" in {'validation' if validated else 'training'}.\nSaved in {out}"
     )
 
@@ -93,7 +94,7 @@ def _given(values: Settings | Substrate) -> Table:
 
 
 @contextmanager
-def _progress_bar(generations: int) -> Iterator[Callable[[Any], None]]:
+def _progress_bar(generations: int) -> Iterator[Callable[[Mapping[str, float]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
@@ -101,11 +102,11 @@ def _progress_bar(generations: int) -> Iterator[Callable[[Any], None]]:
     bar = Progress(*columns, console=Console(file=sys.stderr), refresh_per_second=4)
     task = bar.add_task("", total=generations)
 
-    def show(row: Any) -> None:
+    def show(row: Mapping[str, float]) -> None:
         bar.start()  # not before the first generation, so that an early error stands alone
-        rate = row.agent_steps / max(row.seconds, 1e-6)
-        text = f"best return {row.best_return:.3f}   {rate:,.0f} steps/s"
-        bar.update(task, completed=row.generation + 1, description=text)
+        rate = row["agent_steps"] / max(row["seconds"], 1e-6)
+        text = f"best return {row['best_return']:.3f}   {rate:,.0f} steps/s"
+        bar.update(task, completed=row["generation"] + 1, description=text)
 
     try:
         yield show

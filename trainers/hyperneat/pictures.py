@@ -1,7 +1,6 @@
 """`python -m trainers.hyperneat.pictures RUN`: look inside an evolved substrate."""
 
 from pathlib import Path
-from typing import Any
 
 import tyro
 
@@ -37,9 +36,9 @@ def pictures(
     from trainers.viz.substrate import landscapes, weight_pattern
 
     evaluation = prepare_evaluation(policy, env, parse_pairs(env_arg), "agent")
-    if evaluation.champion is None or evaluation.champion.metadata.substrate is None:
+    if evaluation.champion is None or not evaluation.champion.encoding.paints:
         raise ValueError(f"{policy} is not a HyperNEAT champion")
-    evaluations: dict[str, Any] = {"evolved": evaluation}
+    evaluations = {"evolved": evaluation}
     if beside:
         evaluations[beside] = prepare_evaluation(
             beside, evaluation.spec.env, evaluation.spec.args, "agent"

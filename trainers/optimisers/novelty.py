@@ -1,29 +1,70 @@
 """Objective, novelty and hybrid search (thesis 3.2): from returns and behaviours to fitness."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
-from jitcore.arrays import Array
+from hyperneat import Network
+from jitcore.arrays import Float32Array, Float64Array, Int64Array
 from jitcore.compiler import kernel
+from trainers.optimisers.base import Columns, Optimiser, Problem
 from trainers.settings import Settings
 
+ARCHIVE = "archive.f32"
 _BLOCK = 4_000_000  # distances held at once
 _ROUNDING = 1e-12  # scores that differ by less than this share are equal
+
+
+class NoveltySearch(Optimiser):
+    """Pays another optimiser for novel behaviour, or for that and return together."""
+
+    def __init__(self, problem: Problem, inner: Optimiser) -> None:
+        super().__init__(problem)
+        self._inner, self.log_names = inner, (*inner.log_names, ARCHIVE)
+        self._search = Search(problem.settings, np.zeros(0, np.float32))
+        self._added = np.zeros(0, np.float32)  # to the archive, in the last generation
+
+    def ask(self) -> Sequence[Network]:
+        return self._inner.ask()
+
+    def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns | None:
+        assert behaviours is not None
+        fitness, self._added = self._search.fitness(returns, behaviours)
+        columns = self._inner.tell(fitness, behaviours)
+        self.stop_reason = self._inner.stop_reason
+        return columns
+
+    def state(self) -> object:
+        return self._inner.state()  # the archive only grows, so it is a log
+
+    def restore(self, state: object) -> None:
+        self._inner.restore(state)
+
+    def logs(self) -> Mapping[str, bytes]:
+        return {**self._inner.logs(), ARCHIVE: self._added.astype("<f4").tobytes()}
+
+    def restore_logs(self, logs: Mapping[str, bytes]) -> None:
+        self._inner.restore_logs(logs)
+        self._search = Search(self.problem.settings, np.frombuffer(logs[ARCHIVE], "<f4"))
+
+    def on_target(self, index: int) -> None:
+        self._inner.on_target(index)
 
 
 class Search:
     """`archive` is the flat float32 run of every behaviour that earlier generations added."""
 
-    def __init__(self, settings: Settings, archive: Array) -> None:
+    def __init__(self, settings: Settings, archive: Float32Array) -> None:
         self._settings = settings
         self._known = archive.astype(float)  # the archive, the population, then spare room
         self._archived = len(archive)  # values, not rows: the width is known only once it is used
         self._norms = np.zeros(0)
 
-    def fitness(self, returns: Array, behaviours: Array | None) -> tuple[Array, Array]:
+    def fitness(
+        self, returns: Float64Array, behaviours: Float32Array
+    ) -> tuple[Float64Array, Float32Array]:
         """Score a generation, and give the behaviours that it added to the archive."""
         settings = self._settings
-        if behaviours is None:
-            return returns, np.zeros(0, np.float32)
         novelty = self._novelty(behaviours)
         added = behaviours[np.argsort(-novelty, kind="stable")[: settings.archive_rate]]
         self._known[self._archived : self._archived + added.size] = added.ravel()
@@ -32,7 +73,7 @@ class Search:
             return novelty, added
         return settings.rho * min_max(returns) + (1 - settings.rho) * min_max(novelty), added
 
-    def _novelty(self, behaviours: Array) -> Array:
+    def _novelty(self, behaviours: Float32Array) -> Float64Array:
         """The mean distance to the nearest others, in the population and the archive."""
         (count, width), end = behaviours.shape, self._archived + behaviours.size
         if self._archived % width:
@@ -56,7 +97,13 @@ class Search:
 
 @kernel
 def _sparseness(
-    known: Array, norms: Array, products: Array, start: int, ranks: Array, found: Array, out: Array
+    known: Float64Array,
+    norms: Float64Array,
+    products: Float64Array,
+    start: int,
+    ranks: Float64Array,
+    found: Int64Array,
+    out: Float64Array,
 ) -> None:
     """Pick neighbours by dot products, then measure them directly, which keeps twins at 0."""
     for row in range(len(products)):
@@ -80,7 +127,7 @@ def _sparseness(
             out[row] += np.sqrt(ranks[k]) / len(ranks)
 
 
-def min_max(scores: Array) -> Array:
+def min_max(scores: Float64Array) -> Float64Array:
     """Scale to [0, 1] (thesis, equation 3.5). Scores that are all equal favour nobody."""
     spread = np.ptp(scores)
     if spread <= _ROUNDING * np.abs(scores).max():

@@ -9,7 +9,7 @@ import msgspec
 
 from inputcheck.files import read_text, read_toml
 from inputcheck.values import Table
-from trainers.optimisers.neat.sections import Sections, breeding_defaults
+from trainers.presets.breeding import Sections, breeding_defaults
 
 PRESETS = Path(__file__).parent
 FORMAT_1 = PRESETS / "0.1.0.json"  # for what that release stored, which kept no copy; never edit it

@@ -2,17 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
+from inputcheck.values import Table
 from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.rollouts.masks import as_masks, find_mask
 from trainers.rollouts.team import Space, Team, team_of
+from trainers.user_code import Function
 
-Info = dict[str, Any]
+Info = Table
+Anything: TypeAlias = Any  # an environment of another's, or what it gives; checked as it arrives
 FORMAT_1_HORIZON = 1000  # what runs of protocol 1 take for a limit that is not in plain view
 _OLD_API = "that is the old gym API; update it, or wrap it with the shimmy package"
 
@@ -25,10 +28,10 @@ class EnvAdapter(ABC):
 
     team: Team
     horizon: int | None  # the most steps in an episode, if the environment says
-    observations: list[Any]  # each agent's latest, as the environment gave it
+    observations: list[object]  # each agent's latest, as the environment gave it
     masks: BoolArray | None = None  # (agents, outputs): the legal choices, if it says
 
-    def __init__(self, env: Any, protocol: int) -> None:
+    def __init__(self, env: Anything, protocol: int) -> None:
         self.env, self._protocol = env, protocol
 
     @abstractmethod
@@ -40,10 +43,10 @@ class EnvAdapter(ABC):
         """Give the observations, the team's reward, whether the episode is over, and the info."""
 
     @abstractmethod
-    def team_observation(self) -> Any:
+    def team_observation(self) -> object:
         """The latest observation, for a policy that drives the whole team."""
 
-    def layers(self) -> Iterator[Any]:
+    def layers(self) -> Iterator[Anything]:
         """The environment's wrappers from the outside in, and then the environment itself."""
         layer = self.env
         while layer is not None:
@@ -51,7 +54,7 @@ class EnvAdapter(ABC):
             inside = getattr(layer, "__dict__", {})
             layer = inside.get("aec_env", inside.get("env"))
 
-    def _call(self, method: Callable[..., Any], count: int, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, method: Function, count: int, *args: object, **kwargs: object) -> Anything:
         """Call `reset` or `step`, which must return `count` values."""
         try:
             result = method(*args, **kwargs)
@@ -75,7 +78,7 @@ class EnvAdapter(ABC):
 class GymnasiumAdapter(EnvAdapter):
     """A Gymnasium `Env`: one agent, or the team that its metadata describes."""
 
-    def __init__(self, env: Any, protocol: int) -> None:
+    def __init__(self, env: Anything, protocol: int) -> None:
         super().__init__(env, protocol)
         self._observation_space, self._action_space = env.observation_space, env.action_space
         self.team = team_of(env.metadata, env.observation_space, env.action_space)
@@ -98,10 +101,10 @@ class GymnasiumAdapter(EnvAdapter):
         done = bool(terminated or truncated)
         return self._observe(observation, info), _as_reward(reward), done, info
 
-    def team_observation(self) -> Any:
+    def team_observation(self) -> object:
         return self._observation
 
-    def _observe(self, observation: Any, info: Info) -> Float32Array:
+    def _observe(self, observation: Anything, info: Info) -> Float32Array:
         team, flat = self.team, _flatten(self._observation_space, observation)
         self._observation, self.observations = observation, [observation]
         if team.agents > 1:
@@ -114,7 +117,7 @@ class GymnasiumAdapter(EnvAdapter):
 class PettingZooAdapter(EnvAdapter):
     """A PettingZoo `ParallelEnv`. The reward is the mean over all its possible agents."""
 
-    def __init__(self, env: Any, protocol: int) -> None:
+    def __init__(self, env: Anything, protocol: int) -> None:
         super().__init__(env, protocol)
         self._names = list(env.possible_agents)
         each = [(env.observation_space(name), env.action_space(name)) for name in self._names]
@@ -156,11 +159,11 @@ class PettingZooAdapter(EnvAdapter):
         flat, info = self._observe(observations, infos)
         return flat, sum(self.rewards) / len(self._names), not self.env.agents, info
 
-    def team_observation(self) -> Any:
+    def team_observation(self) -> object:
         return self._flat.flatten() if self.team.agents > 1 else self.observations[0]
 
     def _observe(
-        self, observations: Mapping[str, Any], infos: Mapping[str, Info]
+        self, observations: Mapping[str, object], infos: Mapping[str, Info]
     ) -> tuple[Float32Array, Info]:
         """An agent that has left keeps its last observation and info."""
         team, present = self.team, set(self.env.agents)
@@ -195,11 +198,11 @@ def is_numeric(value: object) -> bool:
     return isinstance(value, int | float)
 
 
-def _step_counts(limits: list[Any]) -> list[int]:
+def _step_counts(limits: list[object]) -> list[int]:
     return [int(x) for x in limits if isinstance(x, int | float | np.number) and 1 <= x < math.inf]
 
 
-def _flatten(space: Space, observation: Any) -> Float32Array:
+def _flatten(space: Space, observation: Anything) -> Float32Array:
     """Refuse what does not fit the space. A Box's bounds are often loose, and go unchecked."""
     try:
         if isinstance(space, spaces.Box):
@@ -219,7 +222,7 @@ def _flatten(space: Space, observation: Any) -> Float32Array:
     return flat.ravel()
 
 
-def _as_reward(reward: Any) -> float:
+def _as_reward(reward: Anything) -> float:
     if not isinstance(reward, float) and np.ndim(reward):
         raise ValueError(f"expected a reward that is one number, got the shape {np.shape(reward)}")
     try:
@@ -228,7 +231,7 @@ def _as_reward(reward: Any) -> float:
         raise ValueError(f"expected a reward that is one number, got {reward!r:.60}") from None
 
 
-def _as_action(space: Space, values: Array) -> Any:
+def _as_action(space: Space, values: Array) -> object:
     if isinstance(space, spaces.Discrete):
         return values.item()
     return values.reshape(space.shape or ()).copy()  # the environment may keep it

@@ -9,9 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array, Int64Array
-from trainers.rollouts.adapters import EnvAdapter, Info, is_numeric
+from trainers.rollouts.adapters import Anything, EnvAdapter, Info, is_numeric
 from trainers.rollouts.team import Team, team_of
 
+VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
 # Observations, rewards, terminations, truncations and info.
 Step = tuple[Float32Array, Float64Array, BoolArray, BoolArray, Info]
 _TRACKED = ("active", "speed", "position")  # the info that is read while an episode lasts
@@ -21,17 +22,20 @@ class Batch(Protocol):
     """Observations are (worlds * agents, values), and info has a leading world axis."""
 
     team: Team
-    freezes: bool  # each world takes its own seed, and stays as it ended
+    freezes: bool  # whether a finished world stays as it ended
     masks: BoolArray | None  # (worlds * agents, outputs): the legal choices, if any are not
 
-    def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]: ...
+    def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        """Start an episode in every world."""
 
-    def step(self, actions: Array) -> Step: ...
+    def step(self, actions: Array) -> Step:
+        """Act with a row for each agent of each world."""
 
     def last_info(self) -> dict[str, Float64Array]:
         """Each world's single numbers as its episode ended; NaN where it had none."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the environments."""
 
 
 class NativeBatch:
@@ -39,33 +43,50 @@ class NativeBatch:
 
     masks: BoolArray | None = None
 
-    def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], freezes: bool) -> None:
-        self._env, self.freezes = env, freezes
+    def __init__(self, env: VectorEnv) -> None:
+        self._env = env
+        self.seeds_each_world = bool(env.metadata.get("freezes_finished_worlds"))
+        disabled = env.metadata.get("autoreset_mode") is gym.vector.AutoresetMode.DISABLED
+        self.freezes = self.seeds_each_world and disabled
         self.team = team_of(env.metadata, env.single_observation_space, env.single_action_space)
         self._shape = env.num_envs * self.team.agents, math.prod(self.team.input_shape)
         self._action_shape = env.action_space.shape
         self._boxed = isinstance(env.single_observation_space, spaces.Box)
-        self._info: Info = {}
 
     def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        self._info: Info = {}  # as each world ended
+        self._running = np.ones(len(seeds), bool)
         # Other people's batches may take only one seed.
-        observations, info = self._env.reset(seed=seeds.tolist() if self.freezes else int(seeds[0]))
+        seed = seeds.tolist() if self.seeds_each_world else int(seeds[0])
+        observations, info = self._env.reset(seed=seed)
         return self._flat(observations), info
 
     def step(self, actions: Array) -> Step:
-        observations, rewards, terminated, truncated, self._info = self._env.step(
-            actions.reshape(self._action_shape)
-        )
-        return self._flat(observations), rewards, terminated, truncated, self._info
+        results = self._env.step(actions.reshape(self._action_shape))
+        observations, rewards, terminated, truncated, info = results
+        if self.freezes:
+            self._info = info
+        elif self.seeds_each_world:
+            self._keep_endings(self._running & (terminated | truncated), info)
+        return self._flat(observations), rewards, terminated, truncated, info
+
+    def _keep_endings(self, ending: BoolArray, info: Info) -> None:
+        if ending.any():
+            self._running &= ~ending
+            for key, values in self._numbers(info).items():
+                self._info.setdefault(key, np.full(len(ending), np.nan))[ending] = values[ending]
 
     def last_info(self) -> dict[str, Float64Array]:
+        return self._numbers(self._info)
+
+    def _numbers(self, info: Info) -> dict[str, Float64Array]:
         return {
-            key: values.astype(float)
-            for key, values in (self._info if self.freezes else {}).items()
+            key: np.array(values, float)
+            for key, values in info.items()
             if key[0] != "_" and is_numeric(values) and np.shape(values) == (self._env.num_envs,)
         }
 
-    def _flat(self, observations: Any) -> Float32Array:
+    def _flat(self, observations: Anything) -> Float32Array:
         if not self._boxed:
             each = gym.vector.utils.iterate(self._env.observation_space, observations)
             observations = [spaces.flatten(self.team.observation_space, one) for one in each]

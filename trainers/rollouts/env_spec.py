@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import importlib.metadata
+import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from inputcheck.names import nearest
 from inputcheck.values import Arguments, Table
 from trainers.rollouts.adapters import EnvAdapter, GymnasiumAdapter, PettingZooAdapter
 from trainers.rollouts.batches import NativeBatch
+from trainers.rollouts.one_world import OneWorld
 from trainers.user_code import Function, import_callable, import_module
 
 Environment = str | Function  # an id, "module:callable" or a factory
@@ -67,6 +69,10 @@ class EnvSpec:
         """Whether `env` is an id, and not a factory or the name of one."""
         return isinstance(self.env, str) and _registered_id(self.env) is not None
 
+    @property
+    def _makes_batches(self) -> bool:
+        return not self.is_registered and "num_envs" in _parameters(self.maker())
+
     def maker(self) -> Function:
         """The function that takes the arguments and makes one environment."""
         if not isinstance(self.env, str):
@@ -89,10 +95,16 @@ class EnvSpec:
         """Make one environment."""
         name, make = name_of(self.env), self.maker()
         try:
-            made = make(**self.located_args | extra)
+            made = make(
+                **self.located_args | extra | ({"num_envs": 1} if self._makes_batches else {})
+            )
         except (TypeError, gym.error.Error, PettingZooRegistryError) as error:
             cause = str(error).partition(" was raised from the environment creator")[0]
             raise ValueError(f"{name}: {cause}") from error
+        if isinstance(made, gym.vector.VectorEnv):
+            if not self._makes_batches or made.num_envs != 1:
+                raise ValueError(f"{name} gives a VectorEnv, so it must take num_envs and use it")
+            made = OneWorld(made)
         if isinstance(made, pettingzoo.AECEnv):
             if not made.metadata.get("is_parallelizable"):
                 raise ValueError(f"{name} {_TAKES_TURNS}")
@@ -113,18 +125,30 @@ class EnvSpec:
     def native_batch(self, worlds: int) -> NativeBatch | None:
         """Make the environment's own vector form, if it has one that takes these arguments."""
         name = _registered_id(self.env) if isinstance(self.env, str) else None
-        if name not in gym.registry or gym.spec(name).vector_entry_point is None:
+        if self._makes_batches:
+            make = partial(self.maker(), **self.located_args)
+        elif name in gym.registry and gym.spec(name).vector_entry_point is not None:
+            make = partial(gym.make_vec, name, **self.located_args)
+        else:
             return None
-        arguments = self.located_args
         try:
-            env = gym.make_vec(name, 1, **arguments)
+            env = make(num_envs=1)
         except (TypeError, gym.error.Error):
             return None
-        freezes = env.metadata.get("freezes_finished_worlds", False)
+        can_freeze = env.metadata.get("freezes_finished_worlds")
         env.close()
-        if freezes:
-            arguments["autoreset_mode"] = gym.vector.AutoresetMode.DISABLED
-        return NativeBatch(gym.make_vec(name, worlds, **arguments), freezes)
+        if can_freeze and {"autoreset_mode", "**"} & _parameters(make):
+            make = partial(make, autoreset_mode=gym.vector.AutoresetMode.DISABLED)
+        return NativeBatch(make(num_envs=worlds))
+
+
+def _parameters(function: Function) -> set[str]:
+    """The names of a function's parameters, with "**" for any `**kwargs`."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # one of Python's own, which has no signature
+        return set()
+    return {"**" if each.kind is each.VAR_KEYWORD else each.name for each in parameters}
 
 
 def without_import(name: str) -> str:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import loky
 import numpy as np
@@ -21,6 +21,7 @@ from trainers.rollouts.processes import process_pool, stop_pool
 from trainers.rollouts.survey import Survey, can_play_side_by_side
 from trainers.user_code import errors_for_parent
 
+Policy = TypeVar("Policy")
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
 LEAST_WORLDS_A_THREAD = 128  # below this, threads mostly wait for each other's Python
 ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
@@ -28,8 +29,8 @@ ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
 
 class Job(NamedTuple):
     variant: int
-    controller: Controller
-    policies: Sequence[Any]
+    controller: Controller[Any]
+    policies: Sequence[object]
     seeds: Int64Array  # (policies, episodes)
     behaviour: str | Behaviour | None
     horizon: int | None
@@ -107,7 +108,10 @@ class Evaluator:
         if not any(each.has_masks for each in surveys) and (
             batch := self._specs[0].native_batch(1)
         ):
-            self.native, self._seeds_each_world = batch.freezes or not exact, batch.freezes
+            self.native, self._seeds_each_world = (
+                batch.seeds_each_world or not exact,
+                batch.seeds_each_world,
+            )
             batch.close()
         self._most_worlds = NATIVE_WORLDS
         if not self.native:
@@ -117,8 +121,8 @@ class Evaluator:
 
     def score(
         self,
-        controller: Controller,
-        policies: Sequence[Any],
+        controller: Controller[Policy],
+        policies: Sequence[Policy],
         seeds: Int64Array,
         behaviour: str | Behaviour | None = None,
     ) -> Scores:

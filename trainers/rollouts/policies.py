@@ -1,14 +1,13 @@
-"""Who plays: networks, substrates or a user's function, as one call that acts for a whole batch."""
+"""Policies as actors: one call that acts for a whole batch. A user's function, in two ways."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 
-from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
 from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.rollouts.adapters import EnvAdapter
 from trainers.rollouts.team import Team
@@ -17,64 +16,17 @@ from trainers.user_code import Function
 # Maps (rows, values) observations, which rows act, and any masks, to an action a row.
 Actor = Callable[[Float32Array, BoolArray, BoolArray | None], Array]
 Per = Literal["agent", "team"]
-CACHE_BYTES = 12_000_000  # of substrate weights at a time, to stay within a last-level cache
+Kind = TypeVar("Kind", contravariant=True)
 
 
-class Controller(Protocol):
-    def actor(self, policies: Sequence[Any], team: Team, episodes: int) -> Actor:
+class Controller(Protocol[Kind]):
+    """Turns policies of one kind into one call that acts for a whole batch."""
+
+    def actor(self, policies: Sequence[Kind], team: Team, episodes: int) -> Actor:
         """Each policy drives `episodes` worlds in a row."""
 
     def most_at_once(self, team: Team) -> int:
         """How many policies should share a batch, at most."""
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """How a genome's network controls an agent: directly, or as the CPPN of a substrate."""
-
-    substrate: Substrate | None = None
-    bias_input: bool = False
-
-    def io_sizes(self, team: Team) -> tuple[int, int]:
-        """The inputs and outputs that a genome needs."""
-        if self.substrate is None:
-            return math.prod(team.input_shape) + self.bias_input, math.prod(team.output_shape)
-        self.substrate.layers(team.input_shape, team.output_shape)  # refuses what does not fit
-        if self.substrate.raw_actions and not isinstance(team.action_space, spaces.Box):
-            raise ValueError(f"raw_actions needs a Box of actions, not {team.action_space}")
-        return self.substrate.cppn_inputs, self.substrate.cppn_outputs
-
-    def actor(self, policies: Sequence[Network], team: Team, episodes: int) -> "NetworkActor":
-        return NetworkActor(self, policies, team, episodes * team.agents)
-
-    def most_at_once(self, team: Team) -> int:
-        if self.substrate is None:
-            return 100_000
-        return max(CACHE_BYTES // (4 * math.prod(team.input_shape + team.output_shape)), 1)
-
-
-class NetworkActor:
-    def __init__(
-        self, encoding: Encoding, networks: Sequence[Network], team: Team, copies: int
-    ) -> None:
-        self._team, self._substrate = team, encoding.substrate
-        self.batch: NetworkBatch | PaintedBatch
-        if self._substrate is None:
-            self.batch = NetworkBatch(networks, copies, signed=True)
-        else:
-            shapes = team.input_shape, team.output_shape
-            self.batch = PaintedBatch(networks, self._substrate, *shapes, copies)
-
-    def __call__(
-        self, observations: Float32Array, acting: BoolArray, masks: BoolArray | None
-    ) -> Array:
-        outputs = self.batch(observations, acting)
-        if self._substrate is None:
-            return self._team.actions(outputs, masks)
-        if self._substrate.raw_actions:
-            return outputs
-        boxed = isinstance(self._team.action_space, spaces.Box)
-        return self._team.actions(outputs.clip(-1, 1) if boxed else outputs, masks)
 
 
 def plain_actor(function: Function, adapter: EnvAdapter, per: Per) -> Actor:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import Int64Array
 
 SPAN = 2**29  # keeps every seed under 2**31, which any environment accepts
 MAX_EPISODES = 10_000_000  # in a generation or an evaluation
@@ -12,16 +12,22 @@ _MARGIN = 2**20  # a batch that takes one seed counts up from it
 
 
 class Stream(IntEnum):
+    """What a run draws random numbers for."""
+
     VALIDATION = 1
     TRAINING = 2
+    OPTIMISER = 3  # never for episodes
 
 
-def draw_seeds(stream: Stream, run_seed: int, generation: int, shape: tuple[int, ...]) -> Array:
+def draw_seeds(
+    stream: Stream, run_seed: int, generation: int, shape: tuple[int, ...]
+) -> Int64Array:
+    """Episode seeds from a stream's own range, the same whenever they are asked for."""
     rng = np.random.default_rng([stream, generation, run_seed])
     return stream * SPAN + rng.integers(SPAN - _MARGIN, size=shape)
 
 
-def evaluation_seeds(first: int, episodes: int) -> Array:
+def evaluation_seeds(first: int, episodes: int) -> Int64Array:
     """Episode `i` is the one that `reset(seed=first + i)` starts."""
     if not 1 <= episodes <= MAX_EPISODES or first < 0 or first + episodes > SPAN - _MARGIN:
         raise ValueError(

@@ -2,10 +2,12 @@
 
 import math
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec as Registration
 
+from inputcheck.values import Table
 from trainers.notices import notify
 from trainers.rollouts.adapters import EnvAdapter, Info, PettingZooAdapter
 from trainers.rollouts.env_spec import EnvSpec, name_of
@@ -21,11 +23,11 @@ class Survey(NamedTuple):
     spec: EnvSpec
     team: Team
     horizon: int | None  # the most steps in an episode, if it says
-    metadata: dict[str, Any]
+    metadata: Table
     first_info: Info
     has_masks: bool
     classes: tuple[type, ...]  # of its wrappers and itself
-    registration: Any  # Gymnasium's record of how it was made, if it has one
+    registration: Registration | None  # Gymnasium's record of how it was made, if it has one
 
 
 def survey(spec: EnvSpec) -> Survey:
@@ -43,6 +45,7 @@ def survey(spec: EnvSpec) -> Survey:
                 " shared policy, have the wrapper keep each agent's values together and give one"
                 ' agent\'s shapes in metadata["team"]'
             )
+        registration = getattr(layers[-1], "spec", None)
         return Survey(
             spec=spec,
             team=adapter.team,
@@ -51,7 +54,7 @@ def survey(spec: EnvSpec) -> Survey:
             first_info=info,
             has_masks=adapter.masks is not None,
             classes=tuple(map(type, layers)),
-            registration=getattr(layers[-1], "spec", None),
+            registration=registration if isinstance(registration, Registration) else None,
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from inputcheck.values import Table
 from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
 
 Space = spaces.Space[Any]
@@ -94,7 +95,7 @@ def _network_shape(space: Space) -> tuple[int, ...]:
     return space.shape if isinstance(space, spaces.Box) else (spaces.flatdim(space),)
 
 
-def team_of(metadata: dict[str, Any], observations: Space, actions: Space) -> Team:
+def team_of(metadata: Table, observations: Space, actions: Space) -> Team:
     """Split a Gymnasium environment's spaces by `metadata["team"]`, if they still fit it."""
     claim = metadata.get("team")
     if isinstance(claim, dict) and claim.get("agents", 1) > 1:

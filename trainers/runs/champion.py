@@ -16,9 +16,10 @@ from hyperneat import Network, Substrate
 from inputcheck.files import read_text
 from inputcheck.values import Fields, Table, checked, plain
 from jitcore.arrays import BoolArray, Float32Array
+from trainers.rollouts.encodings import encoding_for
 from trainers.rollouts.episodes import check_finite
 from trainers.rollouts.masks import as_masks
-from trainers.rollouts.policies import Encoding, NetworkActor
+from trainers.rollouts.policies import Actor
 from trainers.rollouts.team import Team
 from trainers.runs.actions import Shape, StoredActions
 from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS
@@ -76,7 +77,7 @@ class Champion:
     ) -> None:
         self.network, self.metadata, self.folder = network, metadata, folder
         self.live_args: Table = {}  # `env_args` as the objects that `train` was given
-        self.encoding = Encoding(metadata.substrate, metadata.bias_input)
+        self.encoding = encoding_for(metadata.substrate, metadata.bias_input)
         sight = spaces.Box(-np.inf, np.inf, metadata.input_shape)
         self._team = Team(1, sight, metadata.actions.space())
         self.check(self._team, "its own metadata")
@@ -86,9 +87,7 @@ class Champion:
         """Raise `ValueError` if this network does not fit the agents of the environment `env`."""
         own, trained_on = self._team, self.metadata.env
         alike = StoredActions.kind_of(team.action_space) == self.metadata.actions.kind
-        if self.metadata.substrate:  # it paints a substrate of any size, but of the same build
-            alike &= len(team.input_shape) == len(own.input_shape)
-        if not alike:
+        if not (alike and self.encoding.carries_over(own, team)):
             raise ValueError(
                 f"the champion was trained on {trained_on}, and does not fit {env}: there an agent"
                 f" sees {team.input_shape} values and acts in {team.action_space}, not"
@@ -103,7 +102,7 @@ class Champion:
 
     def reset(self) -> None:
         """Clear a recurrent network's memory. Call it as each episode starts."""
-        self._actor: NetworkActor | None = None
+        self._actor: Actor | None = None
         self._rows = 0
 
     def __call__(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> Any:
@@ -150,7 +149,7 @@ class Champion:
             )
         return None if given is None else as_masks(given, self._team, len(inputs))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Champion, (self.network, self.metadata, self.folder)
 
     def to_bytes(self) -> bytes:

@@ -30,8 +30,8 @@ _SPACE_FIELDS = ("shape", "dtype", "low", "high", "n", "nvec", "start", "spaces"
 _MODULE = "the module "
 
 
-def dependencies(surveys: Sequence[Survey], function: object = None) -> Dependencies:
-    """Describe some environments, and any function of the user's that plays or judges them."""
+def dependencies(surveys: Sequence[Survey], functions: Mapping[str, object]) -> Dependencies:
+    """Describe some environments, and those of `functions`, by label, that are the user's."""
     walk = _Walk(surveys[0].spec.files)
     teams = [
         (each.team.agents, each.team.observation_space, each.team.action_space) for each in surveys
@@ -46,8 +46,9 @@ def dependencies(surveys: Sequence[Survey], function: object = None) -> Dependen
             walk.record(f"the argument {key}", values)
     for each in surveys:
         walk.environment(each)
-    if callable(function):
-        walk.record("the behaviour or policy", function)
+    for label, function in functions.items():
+        if callable(function):
+            walk.record(label, function)
     return walk.found
 
 

@@ -14,10 +14,8 @@ CHAMPION = "champion.json"
 BEST_SO_FAR = "best-so-far.json"
 HISTORY = "history.csv"
 RETURNS = "returns.csv"
-SPECIES = "species.csv"
 BEST = "best.jsonl"
-ARCHIVE = "archive.f32"
-LOGS = HISTORY, RETURNS, SPECIES, BEST, ARCHIVE
+LOGS = HISTORY, RETURNS, BEST  # an optimiser may add its own
 LOCK = ".lock"
 PARTIAL = ".partial"
 

@@ -6,7 +6,7 @@ that and plays on; since a run is deterministic, it writes the same rows again.
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from io import FileIO
 from pathlib import Path
@@ -15,9 +15,12 @@ from typing import Literal, Self, TypeVar
 import msgspec
 
 from trainers.runs.files import (
+    BEST_SO_FAR,
     CHAMPION,
     CHECKPOINT,
+    LOCK,
     LOGS,
+    PRESETS_COPY,
     SETTINGS,
     is_unused,
     locked,
@@ -26,6 +29,7 @@ from trainers.runs.files import (
 from trainers.runs.identity import Identity, read_stored
 
 State = TypeVar("State")
+_TAKEN = *LOGS, SETTINGS, PRESETS_COPY, CHECKPOINT, CHAMPION, BEST_SO_FAR, LOCK
 
 
 class _Checkpoint(msgspec.Struct):
@@ -38,9 +42,14 @@ class _Checkpoint(msgspec.Struct):
 class RunFolder:
     """Holds a folder for a new run or, with `resume`, for the stored run of the same `identity`."""
 
-    def __init__(self, path: Path, identity: Identity, resume: bool) -> None:
+    def __init__(
+        self, path: Path, identity: Identity, resume: bool, own_logs: Sequence[str]
+    ) -> None:
         self.path, self._identity, self._resume = path, identity, resume
-        self._logs = dict.fromkeys(LOGS, (0, 0))
+        for name in own_logs:
+            if name in _TAKEN or name != Path(name).name:
+                raise ValueError(f"log_names: {name!r} is not a free name in a run's folder")
+        self._logs = dict.fromkeys((*LOGS, *own_logs), (0, 0))
         self._files: dict[str, FileIO] = {}
 
     def __enter__(self) -> Self:
@@ -64,6 +73,7 @@ class RunFolder:
         self._identity.check_resumes(self.path)
 
     def read_checkpoint(self, kind: type[State]) -> State | None:
+        """The last checkpoint, once the logs are seen to match it; None if there is none."""
         path = self.path / CHECKPOINT
         if not path.exists():
             if (self.path / CHAMPION).exists():
@@ -71,12 +81,15 @@ class RunFolder:
             return None
         try:
             checkpoint = msgspec.json.decode(path.read_bytes(), type=_Checkpoint)
-            if zlib.crc32(checkpoint.state) != checkpoint.crc or set(checkpoint.logs) != set(LOGS):
+            if (
+                zlib.crc32(checkpoint.state) != checkpoint.crc
+                or self._logs.keys() - checkpoint.logs
+            ):
                 raise ValueError("its checksum does not match")
             state = msgspec.json.decode(checkpoint.state, type=kind)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is damaged, or from a later release: {error}") from None
-        self._logs = checkpoint.logs
+        self._logs = {name: checkpoint.logs[name] for name in self._logs}
         for name, (length, crc) in self._logs.items():
             if (len(content := self.read_log(name)), zlib.crc32(content)) != (length, crc):
                 raise ValueError(
@@ -101,6 +114,9 @@ class RunFolder:
                 os.truncate(self.path / name, length)
 
     def append(self, name: str, content: bytes) -> None:
+        """Add to one of the logs."""
+        if name not in self._logs:
+            raise ValueError(f"logs() gave {name!r}, which is not in log_names")
         if not content:
             return
         if name not in self._files:
@@ -112,6 +128,7 @@ class RunFolder:
         self._logs[name] = length + len(content), zlib.crc32(content, crc)
 
     def write_checkpoint(self, state: object) -> None:
+        """Vouch for the logs as they now stand, and store the state that goes with them."""
         for file in self._files.values():
             os.fsync(file.fileno())
         body = msgspec.json.encode(state)

@@ -11,7 +11,6 @@ from msgspec import Meta, field
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
 from inputcheck.values import Fields, Table, checked
-from trainers.settings import Trainer
 
 STUDIES = Path(__file__).parent.parent / "studies"
 RUN_MEASURES = (
@@ -35,7 +34,7 @@ Test = Literal["mann-whitney", "t-test"]
 class Condition(Fields, frozen=True, kw_only=True):
     name: Name
     env: str | None = None  # these three, if unset, are the study's
-    trainer: Trainer | None = None
+    trainer: str | None = None
     preset: str | None = None
     config: str | None = None
     runs: Runs | None = None
@@ -96,7 +95,7 @@ class Study(Fields, frozen=True, kw_only=True):
     runs: Runs = 10
     seed: Annotated[int, Meta(ge=0)] = 0  # of each condition's first run
     env: str | None = None
-    trainer: Trainer = "neat"
+    trainer: str = "neat"
     preset: str | None = None
     settings: Table = field(default_factory=dict)  # under every condition's own
     condition: Annotated[tuple[Condition, ...], Meta(min_length=1)]

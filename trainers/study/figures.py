@@ -8,6 +8,7 @@ import imageio.v3 as imageio
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 
 from jitcore.arrays import Float64Array
 from trainers.evaluation import prepare_evaluation
@@ -74,7 +75,7 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     levels = results.levels(figure, figure.by)
     canvas = Canvas((8.6, 4.4), layout="constrained")
     axes, places = canvas.subplots(), np.arange(len(levels))
-    marks: list[Any] = []
+    marks: list[Line2D] = []
     for i, name in enumerate(names):
         shift = 0.7 * ((i + 0.5) / len(names) - 0.5) if figure.by else i
         xs, colour = places + shift * (figure.kind == "points" or not figure.by), f"C{i}"
@@ -85,7 +86,7 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         mean, low, high = _with_intervals(each)
         reach = np.abs([mean - low, high - mean])
         style = "o-" if figure.kind == "lines" else "o"
-        marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3))
+        marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3).lines[0])
     labels = [str(level[figure.by]) for level in levels] if figure.by else list(names)
     if figure.by == "env":
         family = labels[0].partition("-")[0] + "-" if labels else ""
@@ -124,10 +125,14 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
         returns = np.minimum(table[:, 1:].ravel() + 1e-9 * (high - low), high)
         counts = np.histogram2d(generations, returns, (length, BANDS), span)[0].T
         image = axes.imshow(
-            counts / counts.sum(axis=0), origin="lower", aspect="auto", cmap="Greys",
-            extent=(*span[0], *span[1]), norm=mpl.colors.PowerNorm(0.5, 0, 1),
+            counts / counts.sum(axis=0),
+            origin="lower",
+            aspect="auto",
+            cmap="Greys",
+            extent=(*span[0], *span[1]),
+            norm=mpl.colors.PowerNorm(0.5, 0, 1),
             interpolation="nearest",
-        )  # fmt: skip
+        )
         axes.set(title=name, ylabel="return")
     panels[-1].set_xlabel("generation")
     canvas.colorbar(image, ax=panels, label="share of genomes")

@@ -149,7 +149,8 @@ def _set_fields(value: object) -> object:
 
 def _fingerprint_of_format_1(job: Job) -> str:
     """That format's digest of a job, which lacks the fields that have been added since."""
-    settings = {key: value for key, value in plain(job.settings).items() if key != "protocol"}
+    added = "protocol", "optimiser", "optimiser_args"
+    settings = {key: value for key, value in plain(job.settings).items() if key not in added}
     evaluations = [plain(each) | {"conditions": (), "policies": ()} for each in job.evaluations]
     for each in evaluations:
         del each["side_by_side"]

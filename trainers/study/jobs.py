@@ -16,13 +16,14 @@ import numpy as np
 
 from inputcheck.values import Table, plain
 from trainers.evaluation import Policy
-from trainers.loop import RunSpec, evolve
+from trainers.loop import evolve
 from trainers.notices import collected_notices, notify
 from trainers.presets import Presets
 from trainers.rollouts.env_spec import EnvSpec, same_task
 from trainers.runs.champion import load_champion
 from trainers.runs.dependencies import Dependencies, changed_modules
 from trainers.runs.files import HISTORY, LOCK
+from trainers.runs.task import RunSpec
 from trainers.scoring import score
 from trainers.settings import Settings
 from trainers.study.design import Evaluation

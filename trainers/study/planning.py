@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from inputcheck.names import suggestion
-from inputcheck.values import Table
+from inputcheck.values import Arguments, Table
 from trainers.evaluation import find_policy
 from trainers.notices import notify
 from trainers.presets import Presets
@@ -22,6 +22,7 @@ from trainers.runs.inputs import named_file
 from trainers.settings import overlay, resolve
 from trainers.study.design import Condition, Study
 from trainers.study.jobs import Job
+from trainers.user_code import import_callable
 
 
 class Request(NamedTuple):
@@ -98,7 +99,13 @@ def _condition_job(request: Request, condition: Condition) -> Job:
         shaping_args=shaping,
     )
     behaviour = behaviours.choose(settings.behaviour, first.first_info)
-    return _with_dependencies(job, variants, None if settings.search == "objective" else behaviour)
+    functions = {
+        "the behaviour": None if settings.search == "objective" else behaviour,
+        "the optimiser": None
+        if settings.optimiser == "neat"
+        else import_callable(settings.optimiser),
+    }
+    return _with_dependencies(job, variants, functions)
 
 
 def _policy_job(request: Request, name: str, conditions: Sequence[Job]) -> Job:
@@ -127,10 +134,10 @@ def _policy_job(request: Request, name: str, conditions: Sequence[Job]) -> Job:
         home=request.home,
         task_args={key: value for key, value in alike[0].items() if key in agreed},
     )
-    return _with_dependencies(job, [], find_policy(name))
+    return _with_dependencies(job, [], {"the policy": find_policy(name)})
 
 
-def _with_dependencies(job: Job, variants: list[Table], function: object) -> Job:
+def _with_dependencies(job: Job, variants: list[Table], functions: Arguments) -> Job:
     tasks = [(job.env, arguments) for arguments in variants]
     tasks += [(cell.env, cell.arguments) for each in job.evaluations for cell in job.cells(each)]
     paths = _files([arguments for _, arguments in tasks], job.home)
@@ -139,7 +146,7 @@ def _with_dependencies(job: Job, variants: list[Table], function: object) -> Job
         job,
         files={text: path.read_bytes() for text, path in sorted(paths.items())},
         rules_versions=tuple(sorted({str(each.metadata.get("rules_version")) for each in surveys})),
-        depends_on=dependencies(surveys, function),
+        depends_on=dependencies(surveys, functions),
     )
 
 

@@ -6,12 +6,12 @@ from contextlib import closing
 
 import numpy as np
 
-from hyperneat import NetworkBatch
 from jitcore.arrays import BoolArray, Int64Array, UInt8Array
 from trainers.evaluation import Evaluation
+from trainers.rollouts.encodings import DirectActor
 from trainers.rollouts.env_spec import name_of
 from trainers.rollouts.episodes import Episode
-from trainers.rollouts.policies import Actor, NetworkActor
+from trainers.rollouts.policies import Actor
 from trainers.viz.network import NetworkDrawing
 
 PANEL_WIDTH = 320
@@ -48,14 +48,14 @@ class EpisodeRenderer:
         if champion is None:
             return scene
         if self._drawing is None:
-            title = "CPPN" if champion.metadata.substrate else "network of the first active agent"
+            title = "CPPN" if champion.encoding.paints else "network of the first active agent"
             self._drawing = NetworkDrawing(champion.network, (PANEL_WIDTH, len(scene)), title)
         return np.hstack([scene, self._drawing.picture(values)])
 
 
 def _node_values(actor: Actor, acting: BoolArray) -> dict[int, float] | None:
     """Those of the first acting agent, if a direct network drives it."""
-    if isinstance(actor, NetworkActor) and isinstance(actor.batch, NetworkBatch):
+    if isinstance(actor, DirectActor):
         return actor.batch.values(int(acting.argmax()))
     return None
 

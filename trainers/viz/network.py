@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 
 from hyperneat import Network
-from jitcore.arrays import Array
+from jitcore.arrays import UInt8Array
 
 BACKGROUND, TEXT, IDLE = (28, 32, 38), (225, 225, 220), (95, 100, 110)
 POSITIVE, NEGATIVE = (255, 170, 60), (80, 170, 255)
@@ -44,7 +44,7 @@ class NetworkDrawing:
             if varied and key in names:
                 _write(surface, names[key], midtop=(x, y + 12))
 
-    def picture(self, values: Mapping[int, float] | None = None) -> Array:
+    def picture(self, values: Mapping[int, float] | None = None) -> UInt8Array:
         surface = self._wiring.copy()
         for key, place in self._places.items():
             value = float(np.nan_to_num((values or {}).get(key, 0.0)))

@@ -9,8 +9,9 @@ from matplotlib.image import imsave
 
 from inputcheck.marks import MARK
 from jitcore.arrays import RecordArray
+from trainers.optimisers.neat.optimiser import SPECIES
 from trainers.runs.champion import Champion
-from trainers.runs.files import HISTORY, SPECIES, replace_file
+from trainers.runs.files import HISTORY, replace_file
 from trainers.viz.network import NetworkDrawing
 
 
@@ -20,13 +21,15 @@ def read_table(path: Path) -> RecordArray:
 
 
 def png(figure: Figure) -> bytes:
+    """A figure as a file's contents."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=110, metadata={"Software": MARK})
     return buffer.getvalue()
 
 
 def network_png(champion: Champion, size: tuple[int, int] = (720, 480), title: str = "") -> bytes:
-    kind = "CPPN" if champion.metadata.substrate else "network"
+    """A drawing of a champion's network, as a file's contents."""
+    kind = "CPPN" if champion.encoding.paints else "network"
     title = title or f"The champion's {kind} (orange is positive, blue negative)"
     picture = NetworkDrawing(champion.network, size, title).picture()
     buffer = io.BytesIO()
@@ -35,8 +38,10 @@ def network_png(champion: Champion, size: tuple[int, int] = (720, 480), title: s
 
 
 def plot_run(folder: Path, champion: Champion) -> None:
+    """Draw a finished run's returns, species and champion into its folder."""
     replace_file(folder / "returns.png", png(_returns(read_table(folder / HISTORY))))
-    replace_file(folder / "species.png", png(_species(read_table(folder / SPECIES))))
+    if (folder / SPECIES).exists():
+        replace_file(folder / "species.png", png(_species(read_table(folder / SPECIES))))
     replace_file(folder / "network.png", network_png(champion))
 
 

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any
 
 import msgspec
-from neat.reporting import ReporterSet
+import neat
+from neat.reporting import BaseReporter, ReporterSet
 from neat.species import Species
 
 from trainers.optimisers.neat.genome import Genome, Link, Node
@@ -45,9 +45,7 @@ class BreederState(msgspec.Struct):
 class Breeder:
     """Unlike `neat.Population.run`, it leaves evaluation and champions to its caller."""
 
-    def __init__(
-        self, config: Any, seed: int, reporters: Sequence[Any], state: BreederState | None = None
-    ) -> None:
+    def __init__(self, config: neat.Config, seed: int, reporters: Sequence[BaseReporter]) -> None:
         self.config, self._seed, self.reporters = config, seed, ReporterSet()
         for reporter in reporters:
             self.reporters.add(reporter)
@@ -58,11 +56,8 @@ class Breeder:
         self.species = config.species_set_type(config.species_set_config, self.reporters)
         config.genome_config.innovation_tracker = self._reproduction.innovation_tracker
         config.genome_config.node_indexer = count(config.genome_config.num_outputs)
-        if state is None:
-            with self._seeded_random("start"):
-                self.population = self._fresh_population()
-        else:
-            self._restore(state)
+        with self._seeded_random("start"):
+            self.population = self._fresh_population()
 
     def tell(self, fitnesses: Sequence[float], generation: int) -> None:
         """Give each genome of `population` its fitness, and sort them into species."""
@@ -104,7 +99,8 @@ class Breeder:
             finally:
                 random.setstate(theirs)
 
-    def _counters(self) -> list[tuple[Any, str]]:
+    def _counters(self) -> list[tuple[object, str]]:
+        """Where neat-python keeps the next key of a genome, a species and a node."""
         return [
             (self._reproduction, "genome_indexer"),
             (self.species, "indexer"),
@@ -112,30 +108,26 @@ class Breeder:
         ]
 
     def state(self) -> BreederState:
+        """All that later generations depend on."""
         keys = [next(getattr(owner, name)) for owner, name in self._counters()]
         self._set_counters(keys)
         tracker, homes = self._reproduction.innovation_tracker, self.species.genome_to_species
         return BreederState(
             genomes=[_store(genome) for genome in self.population.values()],
-            species=[
-                StoredSpecies(
-                    key, each.created, each.last_improved, sorted(each.fitness_history)[-1:],
-                    each.representative and _store(each.representative),
-                )
-                for key, each in self.species.species.items()
-            ],
+            species=[_store_species(each) for each in self.species.species.values()],
             homes={key: homes[key] for key in self.population if key in homes},
             next_keys=(keys[0], keys[1], keys[2]),
             innovation=tracker.global_counter,
             innovations=list(tracker.generation_innovations.items()),
             memories=(self._reproduction.memory, self.species.memory),
-        )  # fmt: skip
+        )
 
     def _set_counters(self, keys: Sequence[int]) -> None:
         for (owner, name), key in zip(self._counters(), keys, strict=True):
             setattr(owner, name, count(key))
 
-    def _restore(self, state: BreederState) -> None:
+    def restore(self, state: BreederState) -> None:
+        """Carry on from what `state` gave."""
         self.population = {each.key: self._load(each) for each in state.genomes}
         for stored in state.species:
             each = self.species.species[stored.key] = Species(stored.key, stored.created)
@@ -165,4 +157,14 @@ def _store(genome: Genome) -> StoredGenome:
             for n in genome.nodes.values()
         ],
         [(c.key, c.innovation, c.weight, c.enabled, c.born) for c in genome.connections.values()],
+    )
+
+
+def _store_species(species: Species) -> StoredSpecies:
+    return StoredSpecies(
+        key=species.key,
+        created=species.created,
+        last_improved=species.last_improved,
+        best_fitness=sorted(species.fitness_history)[-1:],
+        representative=species.representative and _store(species.representative),
     )

@@ -4,7 +4,6 @@ import configparser
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import neat
 
@@ -14,9 +13,9 @@ from inputcheck.values import Table
 from trainers.notices import notify
 from trainers.optimisers.neat.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
 from trainers.optimisers.neat.genome import Genome
-from trainers.optimisers.neat.sections import Sections
 from trainers.optimisers.neat.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
 from trainers.optimisers.neat.standard import Reproduction, SpeciesSet, Stagnation
+from trainers.presets.breeding import Sections
 
 SCHEMES = {
     "neat-python": (Genome, Reproduction, SpeciesSet, Stagnation),
@@ -29,7 +28,7 @@ MAX_FIRST_LINKS = 5_000_000
 
 def build_config(
     breeding: str, sections: Sections, population: int, inputs: int, outputs: int
-) -> Any:
+) -> neat.Config:
     """The result also works with a plain `neat.Population`."""
     genome = sections["DefaultGenome"] | {"num_inputs": inputs, "num_outputs": outputs}
     _check(genome, sections, population)

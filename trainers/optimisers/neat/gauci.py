@@ -3,12 +3,13 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from typing import Any
 
+import neat
 import numpy as np
 from neat.config import ConfigParameter, DefaultClassConfig
+from neat.genome import DefaultGenomeConfig
 
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array
 from trainers.optimisers.neat.gene_table import GeneTable
 from trainers.optimisers.neat.genome import Genome
 from trainers.optimisers.neat.standard import Population, Reproduction, SpeciesSet
@@ -20,7 +21,7 @@ LEAST_THRESHOLD = 0.3
 
 
 class GauciGenome(Genome):
-    def configure_new(self, config: Any) -> None:
+    def configure_new(self, config: DefaultGenomeConfig) -> None:
         self.nodes = {key: self.create_node(config, key) for key in config.output_keys}
         for source in config.input_keys:
             for target in config.output_keys:
@@ -33,7 +34,9 @@ class GauciGenome(Genome):
             if key not in second.connections or random.random() < first_share:
                 self.connections[key] = link
 
-    def mutate_at(self, config: Any, rules: Any, generation: int) -> None:
+    def mutate_at(
+        self, config: DefaultGenomeConfig, rules: DefaultClassConfig, generation: int
+    ) -> None:
         if random.random() < config.node_add_prob:
             self._bypass(config, generation)
         if random.random() < config.conn_add_prob:
@@ -48,7 +51,7 @@ class GauciGenome(Genome):
     def _position(self, key: int) -> float:
         return 0.0 if key < 0 else self.nodes[key].position
 
-    def _bypass(self, config: Any, generation: int) -> None:
+    def _bypass(self, config: DefaultGenomeConfig, generation: int) -> None:
         """Add a node beside a link. The link stays, young again and at half its weight."""
         source, target = key = random.choice(list(self.connections))
         link = self.connections[key] = self.connections[key].copy()
@@ -60,7 +63,7 @@ class GauciGenome(Genome):
         self.add_link(config, (source, number), 1.0, generation)
         self.add_link(config, (number, target), link.weight / 2, generation)
 
-    def _link(self, config: Any, generation: int) -> None:
+    def _link(self, config: DefaultGenomeConfig, generation: int) -> None:
         """Links run only towards the output's position, so no union of genomes has a loop."""
         free = [
             (source, target)
@@ -77,11 +80,11 @@ class MovingThresholdSpecies(SpeciesSet):
     """Fittest first, a genome joins the oldest species whose best ever is near enough."""
 
     @classmethod
-    def parse_config(cls, values: dict[str, Any]) -> Any:
+    def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
         kinds = {"compatibility_threshold": float, "threshold_step": float, "species_count": int}
         return DefaultClassConfig(values, [ConfigParameter(*item) for item in kinds.items()])
 
-    def speciate(self, config: Any, population: Population, generation: int) -> None:
+    def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
         rules = self.species_set_config
         threshold = self.memory.get("threshold", rules.compatibility_threshold)
         genomes = sorted(population.values(), key=lambda genome: -(genome.fitness or 0))
@@ -109,14 +112,16 @@ class MovingThresholdSpecies(SpeciesSet):
             self.memory["threshold"] = float(threshold + step)
 
 
-def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]:
+def _distances(
+    genomes: Sequence[Genome], config: DefaultGenomeConfig
+) -> Callable[[int], Float64Array]:
     """Disjoint genes and the difference in size, plus the mean difference of shared weights."""
     links = [link for genome in genomes for link in genome.connections.values()]
     table = GeneTable([g.connections for g in genomes], [[link.weight for link in links]])
     innovations = np.array([link.innovation for link in links])
     newest = np.maximum.reduceat(innovations, np.cumsum(table.sizes) - table.sizes)
 
-    def from_row(row: int) -> Array:
+    def from_row(row: int) -> Float64Array:
         shared, gaps = table.compare(row, [math.inf])
         # Genes newer than all of the other genome's are not disjoint.
         ours = np.searchsorted(np.sort(innovations[table.entries(row)]), newest, side="right")
@@ -131,13 +136,15 @@ def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]
 
 class GauciReproduction(Reproduction):
     @classmethod
-    def parse_config(cls, values: dict[str, Any]) -> Any:
+    def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
         shares = ("survival_threshold", "asexual_share", "mutate_weights_prob")
         counts = ("adult_link_age", "drop_off_age", "least_size_for_elite")
         kinds = dict.fromkeys(shares, float) | dict.fromkeys(counts, int)
         return DefaultClassConfig(values, [ConfigParameter(*item) for item in kinds.items()])
 
-    def reproduce(self, config: Any, species: Any, pop_size: int, generation: int) -> Population:
+    def reproduce(
+        self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
+    ) -> Population:
         rules = self.reproduction_config
         self.innovation_tracker.reset_generation()
         groups = {
@@ -175,7 +182,9 @@ class GauciReproduction(Reproduction):
             population |= {genome.key: genome for genome in family}
         return population
 
-    def _child(self, config: Any, parents: list[Genome], lift: float, generation: int) -> Genome:
+    def _child(
+        self, config: neat.Config, parents: list[Genome], lift: float, generation: int
+    ) -> Genome:
         if len(parents) == 1 or random.random() < self.reproduction_config.asexual_share:
             child = self.child_of(config, random.choice(parents))
         else:

@@ -1,18 +1,19 @@
 """Many genomes' genes in flat arrays, so that one genome is compared with them all at once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from jitcore.arrays import Array
+from jitcore.arrays import Array, Float64Array, Int64Array
 
 
 class GeneTable:
     """One entry a gene: its owner's row, its key's column, and its traits."""
 
-    def __init__(self, genes: Sequence[dict[Any, Any]], traits: Sequence[Sequence[float]]) -> None:
+    def __init__(
+        self, genes: Sequence[Collection[Hashable]], traits: Sequence[Sequence[float]]
+    ) -> None:
         """`genes` has each genome's genes by key; each of `traits` lists a value for every gene."""
         keys = list(chain.from_iterable(genes))
         columns = {key: i for i, key in enumerate(dict.fromkeys(keys))}
@@ -26,14 +27,14 @@ class GeneTable:
     def entries(self, row: int) -> slice:
         return slice(self._ends[row] - self.sizes[row], self._ends[row])
 
-    def compare(self, row: int, caps: Sequence[float]) -> tuple[Array, Array]:
+    def compare(self, row: int, caps: Sequence[float]) -> tuple[Int64Array, Array]:
         """Compare every genome with one of them; see `compare_with`."""
         own = self.entries(row)
         return self.compare_with(self.columns[own], [t[own] for t in self.traits], caps)
 
     def compare_with(
-        self, columns: Array, traits: Sequence[Array], caps: Sequence[float]
-    ) -> tuple[Array, Array]:
+        self, columns: Int64Array, traits: Sequence[Float64Array], caps: Sequence[float]
+    ) -> tuple[Int64Array, Array]:
         """Give each genome's count of genes among `columns`, and their total difference in traits.
 
         A trait adds at most its cap, so a cap of 1 suits a trait that numbers categories.

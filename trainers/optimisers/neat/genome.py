@@ -2,7 +2,7 @@
 
 from itertools import count
 from random import gauss, random
-from typing import Any, Self
+from typing import Self
 
 import neat
 from neat.genes import DefaultConnectionGene, DefaultNodeGene
@@ -10,6 +10,9 @@ from neat.genome import DefaultGenomeConfig
 
 Key = tuple[int, int]
 DISABLED_IN_CHILD = 0.75  # if either parent has the gene disabled
+# neat-python has only private names for the objects that draw and mutate a gene's values.
+_WEIGHT, _ENABLED = DefaultConnectionGene._gene_attributes
+_NODE_ATTRIBUTES = DefaultNodeGene._gene_attributes
 
 
 class Link(DefaultConnectionGene):
@@ -29,16 +32,16 @@ class Link(DefaultConnectionGene):
     def copy(self) -> Self:
         return self.of(self.key, self.innovation, self.weight, self.enabled, self.born)
 
-    def mutate(self, config: Any) -> None:
-        chance = random() - config.weight_mutate_rate
-        if chance < 0:
+    def mutate(self, config: DefaultGenomeConfig) -> None:
+        draw = random() - config.weight_mutate_rate  # under 0 it nudges, and just over it replaces
+        if draw < 0:
             self.nudge(gauss(0.0, config.weight_mutate_power), config)
-        elif chance < config.weight_replace_rate:
-            self.weight = self._gene_attributes[0].init_value(config)
+        elif draw < config.weight_replace_rate:
+            self.weight = _WEIGHT.init_value(config)
         if config.enabled_mutates:
-            self.enabled = self._gene_attributes[1].mutate_value(self.enabled, config)
+            self.enabled = _ENABLED.mutate_value(self.enabled, config)
 
-    def nudge(self, change: float, config: Any) -> None:
+    def nudge(self, change: float, config: DefaultGenomeConfig) -> None:
         weight = self.weight + change
         if not config.weight_min_value <= weight <= config.weight_max_value:
             weight = min(max(weight, config.weight_min_value), config.weight_max_value)
@@ -60,7 +63,7 @@ class Node(DefaultNodeGene):
                 setattr(node, name, value)
         return node
 
-    def mutate(self, config: Any) -> None:
+    def mutate(self, config: DefaultGenomeConfig) -> None:
         for attribute in config.mutable_node_attributes:
             name = attribute.name
             setattr(self, name, attribute.mutate_value(getattr(self, name), config))
@@ -71,7 +74,7 @@ class Genome(neat.DefaultGenome):
     nodes: dict[int, Node]
 
     @classmethod
-    def parse_config(cls, values: dict[str, Any]) -> Any:
+    def parse_config(cls, values: dict[str, str]) -> DefaultGenomeConfig:
         config = DefaultGenomeConfig(
             values | {"node_gene_type": Node, "connection_gene_type": Link}
         )
@@ -81,10 +84,10 @@ class Genome(neat.DefaultGenome):
             return any(getattr(config, f"{name}_{rate}", 0) for rate in rates)
 
         config.enabled_mutates = mutates("enabled")
-        config.mutable_node_attributes = [a for a in Node._gene_attributes if mutates(a.name)]
+        config.mutable_node_attributes = [a for a in _NODE_ATTRIBUTES if mutates(a.name)]
         return config
 
-    def configure_new(self, config: Any) -> None:
+    def configure_new(self, config: DefaultGenomeConfig) -> None:
         # neat-python numbers each genome's first hidden nodes apart, which stops them from mating.
         config.node_indexer = count(config.num_outputs)
         super().configure_new(config)
@@ -93,7 +96,7 @@ class Genome(neat.DefaultGenome):
         """Share the parent's genes. A rule that changes one must put a copy in its place."""
         self.connections, self.nodes = parent.connections.copy(), parent.nodes.copy()
 
-    def configure_crossover(self, first: Self, second: Self, config: Any) -> None:
+    def configure_crossover(self, first: Self, second: Self, config: DefaultGenomeConfig) -> None:
         """The child has the fitter parent's shape, so it needs none of the checks for loops."""
         fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
         twins, make = other.connections, Link.of
@@ -109,6 +112,6 @@ class Genome(neat.DefaultGenome):
         for number, node in fitter.nodes.items():
             self.nodes[number] = node.crossover(other.nodes.get(number, node))
 
-    def add_link(self, config: Any, key: Key, weight: float, born: int = 0) -> None:
+    def add_link(self, config: DefaultGenomeConfig, key: Key, weight: float, born: int = 0) -> None:
         innovation = config.innovation_tracker.get_innovation_number(*key)
         self.connections[key] = Link.of(key, innovation, weight, born=born)

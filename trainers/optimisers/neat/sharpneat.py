@@ -4,13 +4,14 @@ import math
 import random
 from collections.abc import Sequence
 from itertools import chain, product
-from typing import Any
 
+import neat
 import numpy as np
 from neat.config import ConfigParameter, DefaultClassConfig
+from neat.genome import DefaultGenomeConfig
 from neat.graphs import creates_cycle
 
-from jitcore.arrays import Array
+from jitcore.arrays import BoolArray, Float64Array, Int64Array
 from trainers.optimisers.neat.gene_table import GeneTable
 from trainers.optimisers.neat.genome import Genome
 from trainers.optimisers.neat.standard import Population, Reproduction, SpeciesSet
@@ -30,7 +31,7 @@ def round_by_chance(value: float) -> int:
 
 
 class SharpGenome(Genome):
-    def configure_new(self, config: Any) -> None:
+    def configure_new(self, config: DefaultGenomeConfig) -> None:
         """Start with a share of the possible links, and at least one."""
         self.nodes = {key: self.create_node(config, key) for key in config.output_keys}
         possible = list(product(config.input_keys, config.output_keys))
@@ -38,7 +39,9 @@ class SharpGenome(Genome):
         for key in random.sample(possible, max(round_by_chance(share * len(possible)), 1)):
             self.add_link(config, key, _any_weight(config))
 
-    def configure_crossover(self, first: Genome, second: Genome, config: Any) -> None:
+    def configure_crossover(
+        self, first: Genome, second: Genome, config: DefaultGenomeConfig
+    ) -> None:
         fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
         self.configure_copy(fitter)
         borrows = random.random() < BORROW_CHANCE
@@ -50,7 +53,7 @@ class SharpGenome(Genome):
                 self.connections[key] = link
                 self.nodes |= {k: other.nodes[k] for k in key if k >= 0}
 
-    def mutate_once(self, config: Any, odds: Sequence[float]) -> None:
+    def mutate_once(self, config: DefaultGenomeConfig, odds: Sequence[float]) -> None:
         """Make one mutation, drawing again among the other kinds if one cannot be made."""
         kinds, left = [self._change_weights, self._split, self._link, self._unlink], list(odds)
         while any(left):
@@ -59,10 +62,10 @@ class SharpGenome(Genome):
                 return
             left[kind] = 0
 
-    def _allows(self, key: tuple[int, int], config: Any) -> bool:
+    def _allows(self, key: tuple[int, int], config: DefaultGenomeConfig) -> bool:
         return not (config.feed_forward and creates_cycle(list(self.connections), key))
 
-    def _change_weights(self, config: Any) -> bool:
+    def _change_weights(self, config: DefaultGenomeConfig) -> bool:
         redraws, extra = divmod(random.choices(range(len(WEIGHT_ODDS)), WEIGHT_ODDS)[0], 3)
         for key in random.sample(list(self.connections), min(1 + extra, len(self.connections))):
             link = self.connections[key] = self.connections[key].copy()
@@ -72,7 +75,7 @@ class SharpGenome(Genome):
                 link.nudge(random.gauss(0, config.weight_mutate_power), config)
         return True
 
-    def _split(self, config: Any) -> bool:
+    def _split(self, config: DefaultGenomeConfig) -> bool:
         source, target = key = random.choice(list(self.connections))
         # The same split gives the same node in any genome, so that they can mate.
         tracker = config.innovation_tracker
@@ -84,7 +87,7 @@ class SharpGenome(Genome):
         self.add_link(config, (node, target), config.weight_max_value)
         return True
 
-    def _link(self, config: Any) -> bool:
+    def _link(self, config: DefaultGenomeConfig) -> bool:
         sources = config.input_keys + [key for key in self.nodes if key >= config.num_outputs]
         for _ in range(LINK_TRIES):
             key = random.choice(sources), random.choice(list(self.nodes))
@@ -93,7 +96,7 @@ class SharpGenome(Genome):
                 return True
         return False
 
-    def _unlink(self, config: Any) -> bool:
+    def _unlink(self, config: DefaultGenomeConfig) -> bool:
         if len(self.connections) < 2:
             return False
         del self.connections[random.choice(list(self.connections))]
@@ -102,7 +105,7 @@ class SharpGenome(Genome):
         return True
 
 
-def _any_weight(config: Any) -> float:
+def _any_weight(config: DefaultGenomeConfig) -> float:
     return random.uniform(config.weight_min_value, config.weight_max_value)
 
 
@@ -110,10 +113,10 @@ class KMeansSpecies(SpeciesSet):
     """A fixed number of species, by k-means on the weights. Survivors seed the next centres."""
 
     @classmethod
-    def parse_config(cls, values: dict[str, Any]) -> Any:
+    def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
         return DefaultClassConfig(values, [ConfigParameter("species_count", int)])
 
-    def speciate(self, config: Any, population: Population, generation: int) -> None:
+    def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
         genomes = list(population.values())
         weights = [link.weight for genome in genomes for link in genome.connections.values()]
         table = GeneTable([genome.connections for genome in genomes], [weights])
@@ -130,7 +133,7 @@ class KMeansSpecies(SpeciesSet):
         self.settle(genomes, homes, generation)
 
 
-def _gaps_to_centre(table: GeneTable, members: Array) -> Array:
+def _gaps_to_centre(table: GeneTable, members: BoolArray) -> Float64Array:
     """Manhattan distances to the members' mean, in which a gene that some lack counts as 0."""
     if not members.any():
         return np.full(len(members), math.inf)
@@ -141,7 +144,7 @@ def _gaps_to_centre(table: GeneTable, members: Array) -> Array:
     return np.asarray(gaps + UNMATCHED_DISTANCE * (table.sizes + len(columns) - 2 * shared))
 
 
-def _fill_empty(homes: Array, gaps: Array, keys: range) -> None:
+def _fill_empty(homes: Int64Array, gaps: Float64Array, keys: range) -> None:
     """Give each empty species the genome farthest from its centre that can be spared."""
     sizes = np.bincount(homes, minlength=keys.stop)
     for key in keys:
@@ -155,7 +158,7 @@ class SharpReproduction(Reproduction):
     """Offspring by species' mean fitness, parents by roulette, and complexity regulation."""
 
     @classmethod
-    def parse_config(cls, values: dict[str, Any]) -> Any:
+    def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
         names = (
             "elite_share survival_threshold asexual_share interspecies_prob complexity_threshold"
         )
@@ -175,7 +178,9 @@ class SharpReproduction(Reproduction):
         memory["mean_connections"] = mean_connections
         return "simplifying_since" in memory
 
-    def reproduce(self, config: Any, species: Any, pop_size: int, generation: int) -> Population:
+    def reproduce(
+        self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
+    ) -> Population:
         rules = self.reproduction_config
         groups = [  # the fittest first, and among equals the youngest
             sorted(each.members.values(), key=lambda g: (g.fitness, g.key), reverse=True)
@@ -203,7 +208,12 @@ class SharpReproduction(Reproduction):
         return population
 
     def _child(
-        self, config: Any, pools: list[list[Any]], own: int, floor: float, simplifying: bool
+        self,
+        config: neat.Config,
+        pools: list[list[Genome]],
+        own: int,
+        floor: float,
+        simplifying: bool,
     ) -> Genome:
         rules, rates = self.reproduction_config, config.genome_config
         parent = _roulette(pools[own], floor)

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import neat
 import numpy as np
+from neat.config import DefaultClassConfig
+from neat.genome import DefaultGenomeConfig
+from neat.reporting import ReporterSet
 from neat.species import Species
 
 from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
-from jitcore.arrays import Array
+from jitcore.arrays import Float64Array, Int64Array
 from trainers.optimisers.neat.gene_table import GeneTable
 from trainers.optimisers.neat.genome import Genome
 
@@ -20,19 +22,18 @@ _CATEGORIES = {name: i for i, name in enumerate([*ACTIVATIONS, *AGGREGATIONS])}
 class SpeciesSet(neat.DefaultSpeciesSet):
     """Gives the same species as `DefaultSpeciesSet`."""
 
-    def __init__(self, config: Any, reporters: Any) -> None:
+    def __init__(self, config: DefaultClassConfig, reporters: ReporterSet) -> None:
         super().__init__(config, reporters)
         self.memory: dict[str, float] = {}  # whatever else a subclass needs from a checkpoint
 
-    def speciate(self, config: Any, population: Population, generation: int) -> None:
+    def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
         genomes, old = [population[key] for key in sorted(population)], sorted(self.species)
         count, threshold = len(genomes), self.species_set_config.compatibility_threshold
         former = [self.species[key].representative for key in old]
         distances = _distances(genomes + former, config.genome_config)
 
-        leaders: dict[
-            int, int
-        ] = {}  # each old species is led by the genome nearest its last leader
+        # Each old species is led by the genome nearest its last leader.
+        leaders: dict[int, int] = {}
         for i, key in enumerate(old):
             gaps = distances(count + i)[:count]
             gaps[list(leaders.values())] = math.inf
@@ -56,10 +57,10 @@ class SpeciesSet(neat.DefaultSpeciesSet):
         for key, leader in leaders.items():
             self.species[key].representative = genomes[leader]
 
-    def settle(self, genomes: Sequence[Genome], homes: Array, generation: int) -> None:
+    def settle(self, genomes: Sequence[Genome], homes: Int64Array, generation: int) -> None:
         """Put each genome in the species that `homes` names, and drop species left empty."""
         self.genome_to_species = {g.key: k for g, k in zip(genomes, homes.tolist(), strict=True)}
-        self.species: dict[int, Any] = {
+        self.species: dict[int, Species] = {
             key: self.species.get(key) or Species(key, generation)
             for key in sorted(set(homes.tolist()))
         }
@@ -69,7 +70,9 @@ class SpeciesSet(neat.DefaultSpeciesSet):
             self.species[self.genome_to_species[genome.key]].members[genome.key] = genome
 
 
-def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]:
+def _distances(
+    genomes: Sequence[Genome], config: DefaultGenomeConfig
+) -> Callable[[int], Float64Array]:
     """Prepare `DefaultGenome.distance` from any one of the genomes to them all."""
     links = [link for genome in genomes for link in genome.connections.values()]
     nodes = [node for genome in genomes for node in genome.nodes.values()]
@@ -90,7 +93,7 @@ def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]
         (GeneTable([g.connections for g in genomes], link_traits), [math.inf, 1]),
     ]
 
-    def from_row(row: int) -> Array:
+    def from_row(row: int) -> Float64Array:
         total = np.zeros(len(genomes))
         for table, caps in tables:
             shared, gaps = table.compare(row, caps)
@@ -104,11 +107,15 @@ def _distances(genomes: Sequence[Genome], config: Any) -> Callable[[int], Array]
 
 
 class Reproduction(neat.DefaultReproduction):
-    def __init__(self, config: Any, reporters: Any, stagnation: Any) -> None:
+    def __init__(
+        self, config: DefaultClassConfig, reporters: ReporterSet, stagnation: "Stagnation"
+    ) -> None:
         super().__init__(config, reporters, stagnation)
         self.memory: dict[str, float] = {}  # whatever else a subclass needs from a checkpoint
 
-    def reproduce(self, config: Any, species: Any, pop_size: int, generation: int) -> Population:
+    def reproduce(
+        self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
+    ) -> Population:
         least = max(self.reproduction_config.min_species_size, self.reproduction_config.elitism, 1)
         self.stagnation.room = pop_size // least
         self.ancestors.clear()  # or it grows for as long as the run lasts
@@ -116,14 +123,17 @@ class Reproduction(neat.DefaultReproduction):
         return population
 
     def _adjust_spawn_exact(self, spawns: list[int], pop_size: int, least: int) -> list[int]:
-        """Reach the population's size exactly. The original gives up after one pass, and raises."""
+        """Reach the population's size exactly.
+
+        This replaces a private method of neat-python's, which gives up after one pass and raises.
+        """
         for _ in range(sum(spawns), pop_size):
             spawns[spawns.index(min(spawns))] += 1
         for _ in range(pop_size, sum(spawns)):
             spawns[spawns.index(max(spawns))] -= 1
         return spawns
 
-    def child_of(self, config: Any, parent: Genome | None = None) -> Genome:
+    def child_of(self, config: neat.Config, parent: Genome | None = None) -> Genome:
         """A genome with the next key and, if there is a parent, its genes."""
         child: Genome = config.genome_type(next(self.genome_indexer))
         if parent is not None:
@@ -136,7 +146,7 @@ class Stagnation(neat.DefaultStagnation):
 
     room = math.inf
 
-    def update(self, species_set: Any, generation: int) -> list[tuple[int, Any, bool]]:
+    def update(self, species_set: SpeciesSet, generation: int) -> list[tuple[int, Species, bool]]:
         verdicts = super().update(species_set, generation)  # the weakest come first
         living = [key for key, _, stagnant in verdicts if not stagnant]
         crowded_out = set(living[: int(max(len(living) - self.room, 0))])

@@ -6,13 +6,13 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from inputcheck.files import read_text
 from inputcheck.names import suggestion
+from inputcheck.values import Table
 from trainers.notices import notify
 
-Sections = dict[str, dict[str, Any]]
+Sections = dict[str, Table]
 _CHANCES = ("_prob", "_rate", "_share", "survival_threshold")
 _SIGNED = ("_mean", "_min_value", "_max_value", "_add", "fitness_threshold")
 _AT_LEAST_ONE = ("species_count", "min_species_size")
@@ -94,7 +94,7 @@ def _notify_of_unused_features(where: str, layer: Sections, merged: Sections) ->
         notify(f"{where}: fitness_threshold has no effect; to stop at a return, use --target")
 
 
-def _like(default: Any, key: str, text: str) -> Any:
+def _like(default: object, key: str, text: str) -> str | float:
     """Read a value as its default's type. The error says what it should have been."""
     if isinstance(default, str) or key in ("enabled_default", "seed"):
         return " ".join(text.split())

@@ -1,0 +1,128 @@
+"""What a run trains on, and all that is stored about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from inputcheck.values import plain
+from trainers.optimisers.choice import OptimiserFactory
+from trainers.presets import Presets
+from trainers.rollouts import behaviours
+from trainers.rollouts.encodings import encoding_for
+from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
+from trainers.rollouts.masks import mask_offset
+from trainers.rollouts.seeds import MAX_EPISODES
+from trainers.rollouts.survey import survey
+from trainers.runs.actions import StoredActions
+from trainers.runs.champion import Champion, ChampionMetadata
+from trainers.runs.dependencies import dependencies
+from trainers.runs.files import PRESETS_COPY
+from trainers.runs.identity import Identity
+from trainers.runs.inputs import MAX_COPY_BYTES, checksum, copy_name, input_files, is_storable
+from trainers.runs.modules import versions
+from trainers.runs.selection import Candidate
+from trainers.settings import Settings
+from trainers.user_code import import_callable
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """All that decides a run's result. A function that is left out is found by its name."""
+
+    env: Environment
+    settings: Settings
+    presets: Presets  # under which `settings` were resolved
+    behaviour: behaviours.Behaviour | None = None  # the function that `settings.behaviour` names
+    optimiser: OptimiserFactory | None = None  # the class that `settings.optimiser` names
+    files: Mapping[str, Path] = field(default_factory=dict)  # see `EnvSpec.files`
+    reporters: Sequence[object] = ()  # neat-python's, which only look on
+
+
+class Task:
+    """A run's environments, looked over. It checks all that can be checked before any is played."""
+
+    def __init__(self, spec: RunSpec) -> None:
+        self.spec, self.env, settings = spec, name_of(spec.env), spec.settings
+        self.surveys = [
+            survey(EnvSpec(spec.env, arguments, spec.files, settings.protocol))
+            for arguments in settings.each_variant()
+        ]
+        first = self.surveys[0]
+        if (episodes := settings.population * settings.episodes * len(self.surveys)) > MAX_EPISODES:
+            raise ValueError(
+                f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
+            )
+        self.encoding = encoding_for(settings.substrate, settings.bias_input)
+        sizes = {self.encoding.io_sizes(each.team) for each in self.surveys}
+        if len(sizes) > 1:
+            raise ValueError(f"variants: they need networks of different sizes, {sorted(sizes)}")
+        self.io_sizes = sizes.pop()
+        behaviour = spec.behaviour or behaviours.choose(settings.behaviour, first.first_info)
+        self.behaviour = None if settings.search == "objective" else behaviour
+        self.optimiser = spec.optimiser  # None for NEAT
+        if self.optimiser is None and settings.optimiser != "neat":
+            self.optimiser = import_callable(settings.optimiser)
+        if settings.fatal_events and "died" not in first.first_info:
+            raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
+        self._inputs = input_files(first.spec, settings.env_args)
+        self._checksums = {key: checksum(path) for key, path in self._inputs.items()}
+
+    def check_as_format_1_played(self) -> None:
+        """Refuse a run of 0.1.0 whose native batch was given a longer limit than its own."""
+        limits = [(each.horizon, each.metadata.get("max_steps")) for each in self.surveys]
+        if any(given and own and given > own for given, own in limits):
+            raise ValueError(
+                "this run began when max_episode_steps could lengthen an episode, which it no"
+                " longer does; start a new one"
+            )
+
+    def identity(self) -> Identity:
+        """What a resumed run must match."""
+        optimiser = self.optimiser and partial(self.optimiser, **self.spec.settings.optimiser_args)
+        functions = {"the behaviour": self.behaviour, "the optimiser": optimiser}
+        files = [input_files(each.spec, each.spec.args) for each in self.surveys]
+        return Identity(
+            env=self.env,
+            rules_version=self.surveys[0].metadata.get("rules_version"),
+            settings=self.spec.settings,
+            depends_on=dependencies(self.surveys, functions),
+            versions=versions(self.surveys[0].classes),
+            files_by_argument={key: path for each in files for key, path in each.items()},
+        )
+
+    def copies(self) -> dict[str, bytes]:
+        """The files that a run's folder keeps, so that it outlives changes to the originals."""
+        copies = {PRESETS_COPY: self.spec.presets.to_bytes()}
+        for key, path in self._inputs.items():
+            if path.stat().st_size <= MAX_COPY_BYTES:
+                name = copy_name(str(self.spec.settings.env_args[key]), self._checksums[key])
+                copies[name] = path.read_bytes()
+        return copies
+
+    def champion(self, chosen: Candidate, folder: Path) -> Champion:
+        """Give a network all that it needs to act, and to find its task again."""
+        first, settings = self.surveys[0], self.spec.settings
+        storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
+        metadata = ChampionMetadata(
+            env=self.env,
+            rules_version=first.metadata.get("rules_version"),
+            protocol=settings.protocol,
+            env_args=plain(storable),
+            unstored_args=tuple(key for key in settings.env_args if key not in storable),
+            file_checksums=self._checksums,
+            variants=len(settings.variants),
+            policy_args=plain(first.metadata.get("policy_args", {})),
+            input_shape=first.team.input_shape,
+            actions=StoredActions.of(first.team.action_space),
+            masked=first.has_masks,
+            mask_offset=mask_offset(first.team) if first.has_masks else None,
+            bias_input=settings.bias_input,
+            substrate=settings.substrate,
+            generation=chosen.generation,
+            fitness=chosen.task_return,
+            validation_return=chosen.validation_return,
+        )
+        champion = Champion(chosen.network, metadata, folder)
+        champion.live_args = settings.env_args
+        return champion
