@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Task(NamedTuple):
+    """An id, and what makes its simulation."""
+
     name: str
     simulation: str | Callable[..., Simulation]  # or its "module:name", to load on first use
     summary: str

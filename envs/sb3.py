@@ -49,9 +49,11 @@ class SB3VecEnv(VecEnv):
         return observations.reshape(self._shape)
 
     def step_async(self, actions: Array) -> None:
+        """Keep a row of actions for each slot, for `step_wait`."""
         self._actions = np.reshape(actions, self.env.action_space.shape or ())
 
     def step_wait(self) -> tuple[Float32Array, Float32Array, BoolArray, list[Table]]:
+        """Step every world, and restart those that end."""
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         observations, over = observations.reshape(self._shape), terminated | truncated
         timed_out, idle = np.repeat(truncated, self._per_world), self._idle
@@ -90,15 +92,19 @@ class SB3VecEnv(VecEnv):
         )
 
     def close(self) -> None:
+        """Close the batch."""
         self.env.close()
 
     def get_images(self) -> Sequence[UInt8Array | None]:
+        """A picture of each world."""
         return self.env.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
+        """The batch's attribute, once for each slot."""
         return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of the batch, which all slots share."""
         if len(list(self._get_indices(indices))) != self.num_envs:
             raise ValueError("the slots share one batch, so an attribute is set for all or none")
         setattr(self.env, attr_name, value)

@@ -19,6 +19,7 @@ from jitcore.arrays import (
     BoolArray,
     Float32Array,
     Float64Array,
+    FloatArray,
     Int64Array,
     UInt8Array,
     UInt64Array,
@@ -88,7 +89,7 @@ def end_step(out: Outcome, world: int, max_steps: int) -> None:
 
 @kernel
 def _first_outside(
-    actions: Array,
+    actions: FloatArray,
     low: np.floating,
     high: np.floating,
     active: BoolArray,
@@ -251,9 +252,9 @@ class Simulation(ABC):
             raise ValueError(f"an action must be {self._action_rule}, got {got}{where}")
         self.advance(array)
 
-    def _as_array(self, actions: ArrayLike) -> Array:
+    def _as_array(self, actions: ArrayLike) -> FloatArray:
         try:
-            array: Array = np.asarray(actions, self._action_type, order="C")
+            array: FloatArray = np.asarray(actions, self._action_type, order="C")
         except (TypeError, ValueError):
             raise ValueError(f"actions must be an array of numbers, got {actions!r:.80}") from None
         if self._is_discrete and np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():

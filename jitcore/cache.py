@@ -41,6 +41,7 @@ class KernelCache(NullCache):
         self._stem = f"{function.__module__}.{function.__name__}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """The stored code for these argument types, or None."""
         context.refresh()
         name = self._file_name(signature, context.codegen())
         for folder in self._folders():
@@ -53,6 +54,7 @@ class KernelCache(NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        """Store newly compiled code in the first folder that will take it."""
         if result.library.has_dynamic_globals:  # addresses, which hold in this process alone
             return
         name = self._file_name(signature, result.codegen)

@@ -1,6 +1,6 @@
 """What happens when an animat moves, and how it climbs a landscape."""
 
-from jitcore.arrays import Array, UInt8Array
+from jitcore.arrays import FloatArray, UInt8Array
 from jitcore.compiler import helper
 from jitcore.rng import below
 from riverworld.state import MOVES, Animat, Cell, Failure, Rules, World
@@ -45,7 +45,7 @@ def _fail(world: World, animat: Animat, failure: Failure) -> None:
 
 
 @helper
-def climb(world: World, landscape: Array, animat: Animat) -> None:
+def climb(world: World, landscape: FloatArray, animat: Animat) -> None:
     """Move to the highest neighbour if it is strictly higher than here; otherwise roam blindly."""
     rows, cols = landscape.shape
     row, col = animat.row, animat.col

@@ -1,3 +1,5 @@
+"""Seeded property tests, no screen, and the fixtures that several folders use."""
+
 import copy
 import os
 import subprocess

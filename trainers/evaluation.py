@@ -27,10 +27,12 @@ class Evaluation(NamedTuple):
 
     @property
     def spec(self) -> EnvSpec:
+        """The environment, with the arguments that will be used."""
         return self.survey.spec
 
     @property
     def champion(self) -> Champion | None:
+        """The policy, unless it is a plain function."""
         return self.policy if isinstance(self.policy, Champion) else None
 
     def actor(self, adapter: EnvAdapter) -> Actor:

@@ -50,7 +50,8 @@ class FileArguments(DrivingArguments, frozen=True, kw_only=True):
 
 
 class TrainingArguments(FileArguments, frozen=True, kw_only=True):
-    # Track1 defaults to the thesis's training rules, and the others to its test rules.
+    """Track1 defaults to the thesis's training rules, and the others to its test rules."""
+
     seconds: Annotated[float, Meta(ge=0.1, le=100_000)] = 45.0
     on_collision: Literal["penalise", "stop"] = "penalise"
 

@@ -30,6 +30,7 @@ class DrivingId(Generic[Chosen]):
     tracks: Callable[[Chosen], TrackSource]
 
     def __call__(self, worlds: int, /, **given: object) -> Driving:
+        """Check the arguments that were `given` to `make`, and build `worlds` worlds."""
         arguments = checked(given, self.arguments, "")
         return Driving(worlds, arguments, self.tracks(arguments))
 

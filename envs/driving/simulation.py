@@ -110,6 +110,7 @@ class Driving(Simulation):
         return self.store.track(self.cars.worlds["track"][world])
 
     def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
+        """Put each world on its seed's track, and line the cars up."""
         self.store.assign(self.cars.worlds["track"], worlds, seeds)
         self._batch = tick.Batch(self._rules, self._fans, self.store.tracks, self.cars, self.out)
         tick.start(self._batch, worlds, seeds)
@@ -117,6 +118,7 @@ class Driving(Simulation):
             self._box2d.forget(worlds)
 
     def advance(self, actions: Float32Array) -> None:
+        """One tick, with the chosen engine moving the bodies."""
         if self._box2d is None:
             tick.advance(self._batch, actions, self.max_steps)
             return
@@ -134,6 +136,7 @@ class Driving(Simulation):
         return np.concatenate([vehicles.ravel(), progress, [time_used]], dtype=np.float32)
 
     def picture(self, world: int, overview: bool = False) -> UInt8Array:
+        """Follow the leading car, or show the whole track."""
         from envs.driving.drawing import Scene, draw
 
         scene = Scene(
@@ -151,6 +154,7 @@ class Driving(Simulation):
     def action_for_keys(
         self, held: Collection[str], pressed: Collection[str]
     ) -> list[float] | None:
+        """Steer and accelerate by the arrow keys."""
         if not held and not self.out.steps[0]:  # wait at the start for the player
             return None
         steer = 0.3 * (("left" in held) - ("right" in held))  # full lock is too much for a key

@@ -10,7 +10,7 @@ from envs.river import episode
 from envs.river.arguments import RiverArguments
 from envs.simulation import Simulation
 from inputcheck.values import Arguments
-from jitcore.arrays import Array, Float32Array, Int16Array, Int64Array, UInt8Array, UInt64Array
+from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array, UInt8Array, UInt64Array
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
@@ -22,7 +22,7 @@ class Activity(NamedTuple):
     """What is drawn beside the world."""
 
     title: str
-    landscape: Array
+    landscape: FloatArray
     trail: Int16Array = np.zeros((0, 2), np.int16)  # each (row, col) that the animat has just left
 
 
@@ -73,6 +73,7 @@ class RiverTask(Simulation):
         """Write the first observations of new episodes."""
 
     def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
+        """Generate each world from its seed, or copy the layout into it."""
         text = options.get("layout")
         layout = self._layout if text is None else parse_layout(text)
         if layout:
@@ -109,6 +110,7 @@ class RiverTask(Simulation):
         return np.concatenate([planes.ravel(), each.ravel(), [time_used]], dtype=np.float32)
 
     def text(self, world: int) -> str:
+        """The world in the form of a layout."""
         animats = self.rivers.animats[world]
         return format_layout(self.rivers.grids[world], animats[["row", "col"]][animats["playing"]])
 
@@ -119,6 +121,7 @@ class RiverTask(Simulation):
         return Activity("the shunting model's landscape", shunt(desires[grid]))
 
     def picture(self, world: int, overview: bool = False) -> UInt8Array:
+        """The world beside its `activity`."""
         from envs.river.drawing import draw
 
         return draw(self.rivers, world, *self.activity(world))

@@ -70,9 +70,11 @@ class DecisionTask(RiverTask):
         self.out.observations[worlds] = np.arange(KINDS + 1) == Cell.GRASS
 
     def advance(self, actions: Float32Array) -> None:
+        """Handle a stone, or move by the shunting model."""
         _advance(self.batch, self._planner, self.step_cost, actions, self.max_steps)
 
     def activity(self, world: int) -> Activity:
+        """The landscape that the agent's desires last gave."""
         return Activity("the shunting model's landscape", self._planner.landscapes[world])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from envs.canvas import PAPER, canvas, fill, label
-from jitcore.arrays import Array, Float64Array, Int16Array, UInt8Array
+from jitcore.arrays import Array, Float64Array, FloatArray, Int16Array, UInt8Array
 from riverworld.state import Cell, Failure, Rivers
 
 PANEL, MARGIN, HEADER = 400, 8, 32
@@ -17,7 +17,9 @@ RESOURCE, ANIMAT, LOST = (255, 214, 50), (250, 250, 250), (20, 20, 20)
 LOW_TO_HIGH = np.array([(40, 20, 80), (50, 100, 140), (40, 170, 130), (250, 230, 60)])
 
 
-def draw(rivers: Rivers, index: int, title: str, landscape: Array, trail: Int16Array) -> UInt8Array:
+def draw(
+    rivers: Rivers, index: int, title: str, landscape: FloatArray, trail: Int16Array
+) -> UInt8Array:
     """An RGB picture of one world, beside a landscape and the animat's trail."""
     world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
     surface, picture = canvas(SIZE)
@@ -59,7 +61,7 @@ def _panel(
     return surface.subsurface((x, top, wide, tall))
 
 
-def _shades(landscape: Array) -> Float64Array:
+def _shades(landscape: FloatArray) -> Float64Array:
     """Colour by rank: only order matters to a climber, and activity spans many powers of ten."""
     levels, rank = np.unique(landscape, return_inverse=True)
     height = rank.reshape(landscape.shape) * (len(LOW_TO_HIGH) - 1) / max(len(levels) - 1, 1)

@@ -83,9 +83,11 @@ class GridTask(RiverTask):
         _look_in(self._options, self.rivers, self.out, worlds)
 
     def advance(self, actions: Float32Array) -> None:
+        """Move every animat once, in a shuffled order."""
         _advance(self.batch, self._options, actions, self._order, self.max_steps)
 
     def action_for_keys(self, held: Collection[str], pressed: Collection[str]) -> int | None:
+        """One move for each key that goes down."""
         handles = not any("shift" in key for key in held)
         return next((_KEYS[key] + len(MOVES) * handles for key in pressed if key in _KEYS), None)
 

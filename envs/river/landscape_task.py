@@ -11,7 +11,7 @@ from envs.river.base import Activity, RiverTask
 from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
-from jitcore.arrays import Array, Float32Array, Int16Array, Int64Array
+from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array
 from jitcore.compiler import helper, kernel
 from riverworld.decision import DEFAULT_TABLE, paint_iota, situation, threshold
 from riverworld.rules import check_time, climb, handle_stone, resolve_cell
@@ -71,7 +71,7 @@ class LandscapeTask(RiverTask):
         top = float(MAX_ACTIVITY)
         return spaces.Box(-1.0, 1.0, self.shape), spaces.Box(-top, top, self.shape)
 
-    def _as_array(self, actions: ArrayLike) -> Array:
+    def _as_array(self, actions: ArrayLike) -> FloatArray:
         # Rounding a float64 landscape would flatten its gentlest slopes.
         single = getattr(actions, "dtype", None) == np.float32
         self._action_type = np.float32 if single else np.float64
@@ -81,7 +81,8 @@ class LandscapeTask(RiverTask):
     def _first_look(self, worlds: Int64Array) -> None:
         _look_in(self._options.table, self.rivers, self.out, worlds)
 
-    def advance(self, actions: Array) -> None:
+    def advance(self, actions: FloatArray) -> None:
+        """Climb each landscape until its map changes or its world ends."""
         self._climbed = actions.reshape(self.rivers.grids.shape)
         _advance(self.batch, self._options, self._climbed, self._trails, self.max_steps)
 
@@ -98,7 +99,7 @@ _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.
 
 @kernel
 def _advance(
-    batch: Batch, options: Options, landscapes: Array, trails: Int16Array, max_steps: int
+    batch: Batch, options: Options, landscapes: FloatArray, trails: Int16Array, max_steps: int
 ) -> None:
     (rules, rivers, report, out), (table, step_cost) = batch, options
     for index in range(len(rivers.worlds)):

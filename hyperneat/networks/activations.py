@@ -48,13 +48,20 @@ class HasCurve(Protocol):
     """An `Activation`, or a node's record with the same fields."""
 
     @property
-    def curve(self) -> int: ...
+    def curve(self) -> int:
+        """Its `Curve`."""
+
     @property
-    def limit(self) -> float: ...
+    def limit(self) -> float:
+        """How far from 0 the curve's input may be."""
+
     @property
-    def above(self) -> float: ...
+    def above(self) -> float:
+        """The scale of the curve's positive side."""
+
     @property
-    def below(self) -> float: ...
+    def below(self) -> float:
+        """The scale of its negative side."""
 
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772

@@ -28,11 +28,13 @@ def at_least(x: Lanes, low: Lanes) -> Lanes:
 
 @helper
 def at_most(x: Lanes, high: Lanes) -> Lanes:
+    """The lesser of the two, but NaN if `x` is."""
     return where(x > high, high, x)
 
 
 @helper
 def within(x: Lanes, limit: Lanes) -> Lanes:
+    """`x`, held between `-limit` and `limit`."""
     return at_most(at_least(x, -limit), limit)
 
 
@@ -54,7 +56,7 @@ def _for_lanes(exact: _Function) -> Callable[[_Function], _Function]:
 
 @_for_lanes(_EXACT.exp)
 def exp(x: Lanes) -> Lanes:
-    # The caller keeps x within EXP_LIMIT.
+    """e to the `x`, which the caller keeps within `EXP_LIMIT`."""
     twos = round(x * (1 / math.log(2)))
     r = x - twos * _LN2_HIGH - twos * _LN2_LOW
     series = 1 / 24 + r * (1 / 120 + r * (1 / 720))
@@ -63,6 +65,7 @@ def exp(x: Lanes) -> Lanes:
 
 @_for_lanes(_EXACT.tanh)
 def tanh(x: Lanes) -> Lanes:
+    """The hyperbolic tangent."""
     # Lambert's continued fraction to 12 terms, with its coefficients divided through.
     x = within(x, 7.9)
     s = x * x
@@ -85,6 +88,7 @@ _TOP, _BOTTOM = _lambert(12)
 
 @_for_lanes(_EXACT.sin)
 def sin(x: Lanes) -> Lanes:
+    """The sine, of radians."""
     turns = round(x * (1 / math.pi))
     # The limit only bites where float32 cannot tell one turn from the next.
     r = within(x - turns * _PI_HIGH - turns * _PI_LOW, 2.0)
@@ -96,6 +100,7 @@ def sin(x: Lanes) -> Lanes:
 
 @_for_lanes(_EXACT.log)
 def log(x: Lanes) -> Lanes:
+    """The natural logarithm, of a positive number."""
     twos = nearest_power_of_two(x)
     mantissa = times_two_to_the(x, -twos)
     r = (mantissa - 1) / (mantissa + 1)

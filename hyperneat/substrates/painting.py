@@ -43,6 +43,8 @@ class WeightOptions(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    """Room for the mixed nodes of one CPPN at a time."""
+
     values: Float32Array  # (planes, slots, WIDTH), of mixed slots
     terms: RecordArray  # a Term a link: terms[node.first : ends[node.slot]] are its mixed inputs
     ends: UInt32Array  # (slots,)

@@ -25,9 +25,11 @@ class NoveltySearch(Optimiser):
         self._added = np.zeros(0, np.float32)  # to the archive, in the last generation
 
     def ask(self) -> Sequence[Network]:
+        """The inner optimiser's networks."""
         return self._inner.ask()
 
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns | None:
+        """Tell the inner optimiser each network's fitness, in place of its return."""
         assert behaviours is not None
         fitness, self._added = self._search.fitness(returns, behaviours)
         columns = self._inner.tell(fitness, behaviours)
@@ -35,19 +37,24 @@ class NoveltySearch(Optimiser):
         return columns
 
     def state(self) -> object:
+        """The inner optimiser's."""
         return self._inner.state()  # the archive only grows, so it is a log
 
     def restore(self, state: object) -> None:
+        """Restore the inner optimiser."""
         self._inner.restore(state)
 
     def logs(self) -> Mapping[str, bytes]:
+        """The inner optimiser's, and what the archive gained."""
         return {**self._inner.logs(), ARCHIVE: self._added.astype("<f4").tobytes()}
 
     def restore_logs(self, logs: Mapping[str, bytes]) -> None:
+        """Take the archive back."""
         self._inner.restore_logs(logs)
         self._search = Search(self.problem.settings, np.frombuffer(logs[ARCHIVE], "<f4"))
 
     def on_target(self, index: int) -> None:
+        """Pass it on."""
         self._inner.on_target(index)
 
 

@@ -42,6 +42,7 @@ class Presets:
         return cls(protocol=stored.protocol, named=added | stored.named, breeding=stored.breeding)
 
     def to_bytes(self) -> bytes:
+        """The contents of the copy that `load` reads."""
         return msgspec.json.encode(self)
 
     def default_for(self, trainer: str, env: str) -> str:

@@ -92,16 +92,19 @@ class GymnasiumAdapter(EnvAdapter):
         self.horizon = min(limits, default=None)
 
     def reset(self, seed: int) -> tuple[Float32Array, Info]:
+        """Start an episode, and check its first observation."""
         observation, info = self._call(self.env.reset, 2, seed=seed)
         return self._observe(observation, info), info
 
     def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
+        """Join the agents' actions into the environment's one."""
         action = _as_action(self._action_space, actions)
         observation, reward, terminated, truncated, info = self._call(self.env.step, 5, action)
         done = bool(terminated or truncated)
         return self._observe(observation, info), _as_reward(reward), done, info
 
     def team_observation(self) -> object:
+        """The environment's own observation."""
         return self._observation
 
     def _observe(self, observation: Anything, info: Info) -> Float32Array:
@@ -138,10 +141,12 @@ class PettingZooAdapter(EnvAdapter):
         self._known: dict[str, Array] = {}
 
     def reset(self, seed: int) -> tuple[Float32Array, Info]:
+        """Start an episode, and check its first observations."""
         self._flat[:], self._known = 0, {}
         return self._observe(*self._call(self.env.reset, 2, seed=seed))
 
     def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
+        """Send the actions of the agents that are still there."""
         present, space = set(self.env.agents), self.team.action_space
         chosen = {
             name: _as_action(space, actions[i])
@@ -160,6 +165,7 @@ class PettingZooAdapter(EnvAdapter):
         return flat, sum(self.rewards) / len(self._names), not self.env.agents, info
 
     def team_observation(self) -> object:
+        """All agents' observations, flat and in a row; or the only agent's own."""
         return self._flat.flatten() if self.team.agents > 1 else self.observations[0]
 
     def _observe(

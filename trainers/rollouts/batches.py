@@ -54,6 +54,7 @@ class NativeBatch:
         self._boxed = isinstance(env.single_observation_space, spaces.Box)
 
     def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        """Start every world from its own seed, if the batch can; else all from the first."""
         self._info: Info = {}  # as each world ended
         self._running = np.ones(len(seeds), bool)
         # Other people's batches may take only one seed.
@@ -62,6 +63,7 @@ class NativeBatch:
         return self._flat(observations), info
 
     def step(self, actions: Array) -> Step:
+        """Step all worlds in one call."""
         results = self._env.step(actions.reshape(self._action_shape))
         observations, rewards, terminated, truncated, info = results
         if self.freezes:
@@ -77,6 +79,7 @@ class NativeBatch:
                 self._info.setdefault(key, np.full(len(ending), np.nan))[ending] = values[ending]
 
     def last_info(self) -> dict[str, Float64Array]:
+        """Empty, unless the batch `seeds_each_world`."""
         return self._numbers(self._info)
 
     def _numbers(self, info: Info) -> dict[str, Float64Array]:
@@ -97,6 +100,7 @@ class NativeBatch:
         return flat.reshape(self._shape)
 
     def close(self) -> None:
+        """Close the batch."""
         self._env.close()
 
 
@@ -110,6 +114,7 @@ class LockstepBatch:
         self.masks: BoolArray | None = None
 
     def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
+        """Start each environment from its seed."""
         pairs = zip(self._adapters, seeds.tolist(), strict=True)
         observations, infos = zip(*(adapter.reset(seed) for adapter, seed in pairs), strict=True)
         self._observations, self._done = np.stack(observations), np.zeros(len(infos), bool)
@@ -122,6 +127,7 @@ class LockstepBatch:
         return self._report()
 
     def step(self, actions: Array) -> Step:
+        """Step each environment that has not finished."""
         actions = actions.reshape(len(self._adapters), self.team.agents, -1)
         rewards = np.zeros(len(self._adapters))
         for i in (~self._done).nonzero()[0].tolist():
@@ -135,6 +141,7 @@ class LockstepBatch:
         return observations, rewards, self._done, self._done, info
 
     def last_info(self) -> dict[str, Float64Array]:
+        """The last value that each environment gave for each key."""
         each = [single_numbers(info) for info in self._latest]
         return {key: np.array([own.get(key, np.nan) for own in each]) for key in each[0]}
 
@@ -147,6 +154,7 @@ class LockstepBatch:
         return observations, {key: values.copy() for key, values in self._tracked.items()}
 
     def close(self) -> None:
+        """Close every environment."""
         for adapter in self._adapters:
             adapter.env.close()
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inputcheck.names import suggestion
-from jitcore.arrays import Array, BoolArray, Float32Array
+from jitcore.arrays import Array, BoolArray, Float32Array, FloatArray
 from trainers.rollouts.adapters import Info
 from trainers.user_code import import_callable
 
@@ -18,28 +18,40 @@ MAX_VALUES = 20_000  # in one behaviour
 
 
 class Trace(NamedTuple):
-    """One episode's samples. An agent that has ended keeps its last values, at speed 0."""
+    """One episode's samples, from which a function of yours makes a behaviour.
 
-    observations: Float32Array  # (samples, agents, values)
-    active: BoolArray  # (samples, agents)
-    speed: Array | None  # (samples, agents), if the environment's info has it
-    position: Array | None  # (samples, agents, axes), likewise
+    An agent that has ended keeps its last values, at speed 0.
+
+    Attributes:
+        observations: (samples, agents, values).
+        active: (samples, agents): whether each was still playing.
+        speed: (samples, agents), or None if the environment's info has none.
+        position: (samples, agents, axes), or None likewise.
+
+    Example:
+        >>> train(env, search="novelty", behaviour=lambda trace: trace.position[-1].mean(axis=0))
+    """
+
+    observations: Float32Array
+    active: BoolArray
+    speed: FloatArray | None
+    position: FloatArray | None
 
 
 Behaviour = Callable[[Trace], ArrayLike]
 
 
-def _speed(trace: Trace) -> Array:
+def _speed(trace: Trace) -> FloatArray:
     assert trace.speed is not None
     return trace.speed[..., None]
 
 
-def _location(trace: Trace) -> Array:
+def _location(trace: Trace) -> FloatArray:
     assert trace.position is not None
     return trace.position
 
 
-def _speed_cohesion(trace: Trace) -> Array:
+def _speed_cohesion(trace: Trace) -> FloatArray:
     """Speed, and the mean distance to team-mates."""
     assert trace.speed is not None
     assert trace.position is not None
@@ -72,7 +84,7 @@ def choose(name: str, info: Info) -> str | Behaviour:
     return name
 
 
-def join_agents(values: Array) -> Array:
+def join_agents(values: FloatArray) -> FloatArray:
     """Join each world's agents in the order of their sums, so that like is compared with like."""
     each = values.swapaxes(1, 2).reshape(len(values), values.shape[2], -1)
     order = each.sum(axis=2).argsort(axis=1, kind="stable")

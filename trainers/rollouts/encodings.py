@@ -47,15 +47,19 @@ class DirectEncoding:
     paints: ClassVar[bool] = False
 
     def io_sizes(self, team: Team) -> tuple[int, int]:
+        """An input for each observed value and any bias, and an output for each of the action's."""
         return math.prod(team.input_shape) + self.bias_input, math.prod(team.output_shape)
 
     def carries_over(self, trained: Team, team: Team) -> bool:
-        return True  # if the sizes fit
+        """Always, if the sizes fit."""
+        return True
 
     def actor(self, policies: Sequence[Network], team: Team, episodes: int) -> "DirectActor":
+        """Run the networks themselves."""
         return DirectActor(NetworkBatch(policies, episodes * team.agents, signed=True), team)
 
     def most_at_once(self, team: Team) -> int:
+        """Direct networks are small, so there is no limit that matters."""
         return MOST_NETWORKS
 
 
@@ -67,6 +71,7 @@ class DirectActor:
     team: Team
 
     def __call__(self, inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+        """Give an action for each acting row."""
         return self.team.actions(self.batch(inputs, acting), masks)
 
 
@@ -78,15 +83,18 @@ class SubstrateEncoding:
     paints: ClassVar[bool] = True
 
     def io_sizes(self, team: Team) -> tuple[int, int]:
+        """The CPPN's, which do not depend on the team's sizes."""
         self.substrate.layers(team.input_shape, team.output_shape)  # refuses what does not fit
         if self.substrate.raw_actions and not isinstance(team.action_space, spaces.Box):
             raise ValueError(f"raw_actions needs a Box of actions, not {team.action_space}")
         return self.substrate.cppn_inputs, self.substrate.cppn_outputs
 
     def carries_over(self, trained: Team, team: Team) -> bool:
-        return len(team.input_shape) == len(trained.input_shape)  # a grid stays a grid, at any size
+        """A grid may change its size, but must stay a grid."""
+        return len(team.input_shape) == len(trained.input_shape)
 
     def actor(self, policies: Sequence[Network], team: Team, episodes: int) -> Actor:
+        """Paint each CPPN's substrate, and run that."""
         shapes, is_raw = (team.input_shape, team.output_shape), self.substrate.raw_actions
         batch = PaintedBatch(policies, self.substrate, *shapes, episodes * team.agents)
         boxed = isinstance(team.action_space, spaces.Box)
@@ -102,4 +110,5 @@ class SubstrateEncoding:
         return act
 
     def most_at_once(self, team: Team) -> int:
+        """As many as have weights that fit the processor's cache."""
         return max(CACHE_BYTES // (4 * math.prod(team.input_shape + team.output_shape)), 1)

@@ -14,6 +14,8 @@ from trainers.rollouts.policies import Actor
 
 
 class Played(NamedTuple):
+    """What one episode in each world of a batch gave."""
+
     returns: Float64Array  # one a world
     agent_steps: int  # counting only agents that acted
     last_info: dict[str, Float64Array]  # each world's single numbers as its episode ended

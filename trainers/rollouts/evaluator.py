@@ -28,6 +28,8 @@ ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
 
 
 class Job(NamedTuple):
+    """Some policies on some episodes of one variant: the work of one batch."""
+
     variant: int
     controller: Controller[Any]
     policies: Sequence[object]
@@ -37,6 +39,8 @@ class Job(NamedTuple):
 
 
 class Scores(NamedTuple):
+    """What `Evaluator.score` measured."""
+
     returns: Float64Array  # (policies, variants, episodes)
     agent_steps: int
     last_info: dict[str, Float64Array]  # like `returns`: the numbers that every episode ended with
@@ -70,6 +74,7 @@ class EnvPool:
         return native or LockstepBatch([spec.adapter() for _ in range(worlds)])
 
     def close(self) -> None:
+        """Close every batch."""
         for batches in self._idle.values():
             while batches:
                 batches.pop().close()

@@ -23,9 +23,11 @@ class OneWorld(gym.Env[object, object]):
     def reset(
         self, *, seed: int | None = None, options: Table | None = None
     ) -> tuple[object, Table]:
+        """Start the world's episode."""
         return self._first(*self.env.reset(seed=seed, options=options))
 
     def step(self, action: object) -> tuple[object, float, bool, bool, Table]:
+        """Act in the world."""
         actions = np.asarray(action)[None]  # the trainers' actions are all arrays or numbers
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         observation, info = self._first(observations, infos)
@@ -40,8 +42,10 @@ class OneWorld(gym.Env[object, object]):
         return next(iterate(self.env.observation_space, observations)), info
 
     def render(self) -> Anything:
+        """The world's picture."""
         frames: Anything = self.env.render()
         return frames and frames[0]
 
     def close(self) -> None:
+        """Close the batch."""
         self.env.close()

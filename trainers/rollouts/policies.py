@@ -54,6 +54,7 @@ class SideBySide:
     per: Per
 
     def actor(self, policies: Sequence[Function], team: Team, episodes: int) -> Actor:
+        """Call the one function for each acting agent, or team, of `episodes` worlds."""
         (function,) = policies
         group = team.agents if self.per == "team" else 1  # the agents that one call is for
         calls = episodes * team.agents // group
@@ -71,6 +72,7 @@ class SideBySide:
         return act
 
     def most_at_once(self, team: Team) -> int:
+        """One function at a time."""
         return 1
 
 

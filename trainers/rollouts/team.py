@@ -33,10 +33,12 @@ class Team:
 
     @cached_property
     def input_shape(self) -> tuple[int, ...]:
+        """The shape of one agent's observation, as a network gets it."""
         return _network_shape(self.observation_space)
 
     @cached_property
     def output_shape(self) -> tuple[int, ...]:
+        """The shape of a network's outputs: one for each value or choice of an action."""
         return _network_shape(self.action_space)
 
     @cached_property

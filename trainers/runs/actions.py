@@ -18,6 +18,8 @@ Bounds = tuple[float | None, ...]  # one value, or one for each element; None is
 
 
 class StoredActions(Fields, frozen=True, kw_only=True):
+    """One agent's actions. The bounds of a choice are its first and last values."""
+
     kind: Kind
     shape: Shape
     dtype: str
@@ -26,11 +28,13 @@ class StoredActions(Fields, frozen=True, kw_only=True):
 
     @staticmethod
     def kind_of(space: Space) -> Kind:
+        """The name of the Gymnasium class that a space belongs to."""
         kinds: tuple[Kind, ...] = get_args(Kind)
         return next(kind for kind in kinds if isinstance(space, getattr(spaces, kind)))
 
     @classmethod
     def of(cls, space: Space) -> Self:
+        """Describe a space."""
         low: ArrayLike = 0
         high: ArrayLike = 1
         if isinstance(space, spaces.Box):
@@ -48,6 +52,7 @@ class StoredActions(Fields, frozen=True, kw_only=True):
         )
 
     def space(self) -> Space:
+        """Build the space again."""
         low = np.resize([-math.inf if value is None else value for value in self.low], self.shape)
         high = np.resize([math.inf if value is None else value for value in self.high], self.shape)
         dtype = np.dtype(self.dtype)

@@ -22,6 +22,8 @@ _FREE = ("format_version", "generations", "depends_on", "file_checksums", "versi
 
 @dataclass(frozen=True, kw_only=True)
 class Identity:
+    """A run as its `settings.toml` records it."""
+
     env: str
     rules_version: object
     settings: Settings

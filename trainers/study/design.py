@@ -32,6 +32,8 @@ Test = Literal["mann-whitney", "t-test"]
 
 
 class Condition(Fields, frozen=True, kw_only=True):
+    """One way to train, which is run several times."""
+
     name: Name
     env: str | None = None  # these three, if unset, are the study's
     trainer: str | None = None
@@ -42,6 +44,8 @@ class Condition(Fields, frozen=True, kw_only=True):
 
 
 class Evaluation(Fields, frozen=True, kw_only=True):
+    """Episodes on which each run's champion is scored."""
+
     name: Name
     conditions: tuple[str, ...] = ()  # all, if empty
     policies: tuple[str, ...] = ()  # "module:callable", each scored once on the same episodes
@@ -65,6 +69,8 @@ class Measured(Fields, frozen=True, kw_only=True):
 
 
 class Claim(Measured, frozen=True, kw_only=True):
+    """A statement that the report judges."""
+
     text: str
     paper: str = ""
     check: Literal["higher", "same", "between", "every_run_between", "ratio", "every_run_below"]
@@ -76,6 +82,8 @@ class Claim(Measured, frozen=True, kw_only=True):
 
 
 class Comparison(Measured, frozen=True, kw_only=True):
+    """A table of tests between conditions."""
+
     title: str
     than: tuple[str, ...] = ()  # every pair of `conditions`, if empty
     by: str | None = None  # a column of the evaluation
@@ -83,12 +91,16 @@ class Comparison(Measured, frozen=True, kw_only=True):
 
 
 class Figure(Measured, frozen=True, kw_only=True):
+    """A picture in the report."""
+
     title: str
     kind: Literal["curves", "heat_maps", "points", "lines", "networks", "landscapes"] = "points"
     by: str | None = None
 
 
 class Study(Fields, frozen=True, kw_only=True):
+    """A whole study file."""
+
     format_version: Literal[1] = 1
     title: str
     summary: str = ""

@@ -48,6 +48,7 @@ class Outdated(msgspec.Struct):
 
 
 def folder_of(out: Path, job: Job) -> Path:
+    """Where a job's run and its result are kept."""
     return out / "runs" / job.folder
 
 
@@ -69,6 +70,7 @@ def claim(out: Path, presets: Presets) -> None:
 
 
 def store(out: Path, job: Job, done: Done) -> Finished:
+    """Keep a job's files and its result."""
     folder = folder_of(out, job)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in done.files.items():

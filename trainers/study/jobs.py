@@ -82,6 +82,8 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class Done:
+    """What a job made, or the `error` that stopped it."""
+
     rows: list[Table] = field(default_factory=list)  # of evaluations
     champion_return: float | None = None
     notices: list[str] = field(default_factory=list)
@@ -90,6 +92,7 @@ class Done:
 
 
 def digest(value: object) -> str:
+    """A SHA-256 of a value that does not depend on the order of its keys."""
     return hashlib.sha256(msgspec.json.encode(plain(value), order="sorted")).hexdigest()
 
 

@@ -37,6 +37,8 @@ class Request(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """A study's jobs, and how they fall short of its file."""
+
     jobs: list[Job]  # a run of every condition at a time
     full_runs: dict[str, int]  # of each condition, by the file
     shortened: set[str]  # the conditions that have fewer generations than the file gives them

@@ -15,6 +15,7 @@ from trainers.study.verdicts import Verdict, contrasts, judge
 
 
 def write_report(results: Results, out: Path) -> list[Verdict]:
+    """Judge the claims, draw the figures, and write every file of the report."""
     study = results.study
     verdicts = [judge(results, claim) for claim in study.claim]
     comparisons = [(each, contrasts(results, each, each.by)) for each in study.comparison]

@@ -28,6 +28,8 @@ def _matches(value: object, wanted: object) -> bool:
 
 @dataclass(frozen=True)
 class Run:
+    """One finished job."""
+
     job: Job
     folder: Path
     finished: Finished
@@ -35,6 +37,7 @@ class Run:
 
     @property
     def rows(self) -> list[Table]:
+        """Its rows of evaluations.csv."""
         return self.finished.rows
 
     def fact(self, measure: str, reach: float = 0.0) -> float:
@@ -55,6 +58,7 @@ class Run:
         return tidy(facts[measure])
 
     def mean_return(self, evaluation: str, where: Table) -> float | None:
+        """The mean over an evaluation's rows that match `where`; None if none does."""
         returns = [
             row["mean_return"]
             for row in self.rows
@@ -93,6 +97,7 @@ class Results:
         return len(self.runs[name]) < self.plan.full_runs.get(name, 1)
 
     def names(self, asked: Measured) -> Sequence[str]:
+        """The conditions that a claim, comparison or figure is about."""
         return asked.conditions or self.study.measured_in(asked.measure)
 
     def values(self, asked: Measured, name: str, also: Table | None = None) -> Float64Array:
@@ -121,6 +126,7 @@ class Results:
         return found
 
     def tables(self) -> dict[str, list[Table]]:
+        """The rows of runs.csv, history.csv and evaluations.csv."""
         runs, history, evaluations = [], [], []
         for run in (run for each in self.runs.values() for run in each):
             key = {"condition": run.job.name, "run": run.job.run}

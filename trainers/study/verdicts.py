@@ -29,6 +29,8 @@ Values = Mapping[str, Float64Array]  # a number from each run, by condition
 
 @dataclass
 class Contrast:
+    """A test of one condition against another."""
+
     level: str
     first: str
     second: str
@@ -41,6 +43,8 @@ class Contrast:
 
 @dataclass
 class Verdict:
+    """What the data say of a claim."""
+
     claim: Claim
     ours: list[str]  # the figures that it rests on
     contrasts: list[Contrast] = field(default_factory=list)

@@ -45,6 +45,7 @@ class NetworkDrawing:
                 _write(surface, names[key], midtop=(x, y + 12))
 
     def picture(self, values: Mapping[int, float] | None = None) -> UInt8Array:
+        """An RGB picture, with each node coloured by its value if `values` has one."""
         surface = self._wiring.copy()
         for key, place in self._places.items():
             value = float(np.nan_to_num((values or {}).get(key, 0.0)))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.stats import rankdata
 
 from hyperneat import PaintedBatch
-from jitcore.arrays import Array
+from jitcore.arrays import FloatArray
 from trainers.evaluation import Evaluation
 
 MOMENTS = 2  # of an episode: on the river, seeking a stone and then carrying it
@@ -64,5 +64,5 @@ def landscapes(evaluations: Mapping[str, Evaluation], seed: int) -> Figure:
     return figure
 
 
-def _as_plane(values: Array, shape: tuple[int, ...]) -> Array:
+def _as_plane(values: FloatArray, shape: tuple[int, ...]) -> FloatArray:
     return values.reshape(shape[0] if len(shape) > 1 else 1, -1)

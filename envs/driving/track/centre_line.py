@@ -17,6 +17,8 @@ _FINE_M = 2.0  # the step at which the curve's length is measured
 
 
 class CentreLine(NamedTuple):
+    """Evenly spaced `Station`s along one route."""
+
     stations: RecordArray  # Station
     length_m: float
 

@@ -21,11 +21,15 @@ RouteIndex = Annotated[int, Meta(ge=0)]
 
 
 class Route(Fields, frozen=True, kw_only=True):
+    """The way from one start to its finish: x, y and perhaps a height at each point, in metres."""
+
     points: Annotated[tuple[Point, ...], Meta(min_length=2, max_length=20_000)]
     width: Width = 30.0
 
 
 class Obstacle(Fields, frozen=True, kw_only=True):
+    """A box `along` metres down a route and `offset` to its left, of `size` (length, width)."""
+
     along: Along
     offset: Offset = 0.0
     size: tuple[Side, Side] = (4.0, 6.0)
@@ -33,6 +37,8 @@ class Obstacle(Fields, frozen=True, kw_only=True):
 
 
 class Traffic(Fields, frozen=True, kw_only=True):
+    """A scripted vehicle, which starts or crosses `along` metres down a route."""
+
     kind: Literal["oncoming", "crossing"]
     along: Along
     speed: Annotated[float, Meta(gt=0, le=40)] = 12.0

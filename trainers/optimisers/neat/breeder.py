@@ -19,12 +19,16 @@ _NODE_FIELDS = ("key", "bias", "response", "activation", "aggregation", "time_co
 
 
 class StoredGenome(msgspec.Struct, array_like=True):
+    """A genome in a checkpoint: its nodes' `_NODE_FIELDS`, and the arguments of `Link.of`."""
+
     key: int
     nodes: list[tuple[int, float, float, str, str, float, float]]
     links: list[tuple[tuple[int, int], int, float, bool, int]]
 
 
 class StoredSpecies(msgspec.Struct):
+    """A species in a checkpoint. Its members are in `BreederState.homes`."""
+
     key: int
     created: int
     last_improved: int
@@ -33,6 +37,8 @@ class StoredSpecies(msgspec.Struct):
 
 
 class BreederState(msgspec.Struct):
+    """A population between two generations."""
+
     genomes: list[StoredGenome]
     species: list[StoredSpecies]
     homes: dict[int, int]  # the species of each genome that survived from the generation before

@@ -21,7 +21,10 @@ LEAST_THRESHOLD = 0.3
 
 
 class GauciGenome(Genome):
+    """A genome that only grows: it never loses a gene."""
+
     def configure_new(self, config: DefaultGenomeConfig) -> None:
+        """Link every input to every output."""
         self.nodes = {key: self.create_node(config, key) for key in config.output_keys}
         for source in config.input_keys:
             for target in config.output_keys:
@@ -37,6 +40,7 @@ class GauciGenome(Genome):
     def mutate_at(
         self, config: DefaultGenomeConfig, rules: DefaultClassConfig, generation: int
     ) -> None:
+        """Perhaps add a node and a link, and nudge weights: young links always."""
         if random.random() < config.node_add_prob:
             self._bypass(config, generation)
         if random.random() < config.conn_add_prob:
@@ -81,10 +85,12 @@ class MovingThresholdSpecies(SpeciesSet):
 
     @classmethod
     def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
+        """Read this scheme's keys of [DefaultSpeciesSet]."""
         kinds = {"compatibility_threshold": float, "threshold_step": float, "species_count": int}
         return DefaultClassConfig(values, [ConfigParameter(*item) for item in kinds.items()])
 
     def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
+        """Sort the genomes, then move the threshold towards the wanted count of species."""
         rules = self.species_set_config
         threshold = self.memory.get("threshold", rules.compatibility_threshold)
         genomes = sorted(population.values(), key=lambda genome: -(genome.fitness or 0))
@@ -135,8 +141,11 @@ def _distances(
 
 
 class GauciReproduction(Reproduction):
+    """Offspring by species' mean fitness, with almost none for a stale species."""
+
     @classmethod
     def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
+        """Read this scheme's keys of [DefaultReproduction]."""
         shares = ("survival_threshold", "asexual_share", "mutate_weights_prob")
         counts = ("adult_link_age", "drop_off_age", "least_size_for_elite")
         kinds = dict.fromkeys(shares, float) | dict.fromkeys(counts, int)
@@ -145,6 +154,7 @@ class GauciReproduction(Reproduction):
     def reproduce(
         self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
     ) -> Population:
+        """Give the next generation. The best genome always survives."""
         rules = self.reproduction_config
         self.innovation_tracker.reset_generation()
         groups = {

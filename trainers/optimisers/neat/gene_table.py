@@ -25,6 +25,7 @@ class GeneTable:
         self._ends = np.cumsum(self.sizes)
 
     def entries(self, row: int) -> slice:
+        """Where one genome's genes lie in the flat arrays."""
         return slice(self._ends[row] - self.sizes[row], self._ends[row])
 
     def compare(self, row: int, caps: Sequence[float]) -> tuple[Int64Array, Array]:

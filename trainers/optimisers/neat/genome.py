@@ -16,6 +16,8 @@ _NODE_ATTRIBUTES = DefaultNodeGene._gene_attributes
 
 
 class Link(DefaultConnectionGene):
+    """A connection gene."""
+
     weight: float
     enabled: bool
     born = 0  # the generation; only Gauci's rules read it
@@ -24,15 +26,18 @@ class Link(DefaultConnectionGene):
     def of(
         cls, key: Key, innovation: int, weight: float, enabled: bool = True, born: int = 0
     ) -> Self:
+        """Make one without neat-python's checks, which would cost more than the copy."""
         link = object.__new__(cls)
         link.key, link.innovation, link.born = key, innovation, born
         link.weight, link.enabled = weight, enabled
         return link
 
     def copy(self) -> Self:
+        """An equal gene that can be changed apart."""
         return self.of(self.key, self.innovation, self.weight, self.enabled, self.born)
 
     def mutate(self, config: DefaultGenomeConfig) -> None:
+        """Perhaps nudge or replace the weight, and switch the link on or off."""
         draw = random() - config.weight_mutate_rate  # under 0 it nudges, and just over it replaces
         if draw < 0:
             self.nudge(gauss(0.0, config.weight_mutate_power), config)
@@ -42,6 +47,7 @@ class Link(DefaultConnectionGene):
             self.enabled = _ENABLED.mutate_value(self.enabled, config)
 
     def nudge(self, change: float, config: DefaultGenomeConfig) -> None:
+        """Add to the weight, within its bounds."""
         weight = self.weight + change
         if not config.weight_min_value <= weight <= config.weight_max_value:
             weight = min(max(weight, config.weight_min_value), config.weight_max_value)
@@ -49,14 +55,18 @@ class Link(DefaultConnectionGene):
 
 
 class Node(DefaultNodeGene):
+    """A node gene."""
+
     position = 1.0  # between the inputs at 0 and the outputs at 1; only Gauci's rules read it
 
     def copy(self) -> Self:
+        """An equal gene that can be changed apart."""
         node = object.__new__(type(self))
         node.__dict__ = self.__dict__.copy()
         return node
 
     def crossover(self, other: Self) -> Self:
+        """Take each value from either parent, by chance."""
         node = self.copy()
         for name, value in other.__dict__.items():
             if value != getattr(self, name) and random() < 0.5:
@@ -64,17 +74,21 @@ class Node(DefaultNodeGene):
         return node
 
     def mutate(self, config: DefaultGenomeConfig) -> None:
+        """Mutate those values that have any chance of it."""
         for attribute in config.mutable_node_attributes:
             name = attribute.name
             setattr(self, name, attribute.mutate_value(getattr(self, name), config))
 
 
 class Genome(neat.DefaultGenome):
+    """neat-python's genome, made of `Node`s and `Link`s."""
+
     connections: dict[Key, Link]
     nodes: dict[int, Node]
 
     @classmethod
     def parse_config(cls, values: dict[str, str]) -> DefaultGenomeConfig:
+        """Read [DefaultGenome], and note which values can mutate at all."""
         config = DefaultGenomeConfig(
             values | {"node_gene_type": Node, "connection_gene_type": Link}
         )
@@ -88,6 +102,7 @@ class Genome(neat.DefaultGenome):
         return config
 
     def configure_new(self, config: DefaultGenomeConfig) -> None:
+        """Start as `initial_connection` says."""
         # neat-python numbers each genome's first hidden nodes apart, which stops them from mating.
         config.node_indexer = count(config.num_outputs)
         super().configure_new(config)
@@ -113,5 +128,6 @@ class Genome(neat.DefaultGenome):
             self.nodes[number] = node.crossover(other.nodes.get(number, node))
 
     def add_link(self, config: DefaultGenomeConfig, key: Key, weight: float, born: int = 0) -> None:
+        """Add a link, with the innovation number that this (source, target) has everywhere."""
         innovation = config.innovation_tracker.get_innovation_number(*key)
         self.connections[key] = Link.of(key, innovation, weight, born=born)

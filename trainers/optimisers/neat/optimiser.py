@@ -32,11 +32,13 @@ class Neat(Optimiser):
         self._species_rows = ""
 
     def ask(self) -> list[Network]:
+        """Express each genome of the population."""
         self._breeder.reporters.start_generation(self.problem.generation)
         self._genomes = list(self._breeder.population.values())
         return [Network.from_genome(genome, self._config.genome_config) for genome in self._genomes]
 
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns:
+        """Sort the genomes into species, and breed the next generation."""
         breeder, generation = self._breeder, self.problem.generation
         breeder.tell(returns.tolist(), generation)
         sizes = {key: len(each.members) for key, each in breeder.species.species.items()}
@@ -49,14 +51,18 @@ class Neat(Optimiser):
         return {"species": len(sizes), "mean_connections": genes / len(self._genomes)}
 
     def logs(self) -> Mapping[str, bytes]:
+        """Each species' size."""
         return {SPECIES: self._species_rows.encode()}
 
     def on_target(self, index: int) -> None:
+        """Tell the reporters that a solution was found."""
         generation = self.problem.generation
         self._breeder.reporters.found_solution(self._config, generation, self._genomes[index])
 
     def state(self) -> BreederState:
+        """The population, its species and neat-python's counters."""
         return self._breeder.state()
 
     def restore(self, state: object) -> None:
+        """Take back what `state` gave, as JSON holds it."""
         self._breeder.restore(msgspec.convert(state, BreederState, str_keys=True))

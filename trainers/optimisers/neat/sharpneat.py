@@ -27,10 +27,13 @@ LEAST_SIMPLIFYING_GENERATIONS = 10
 
 
 def round_by_chance(value: float) -> int:
+    """Round up with a chance that is the fractional part."""
     return math.floor(value + random.random())
 
 
 class SharpGenome(Genome):
+    """A genome that starts sparse, and changes by one mutation at a time."""
+
     def configure_new(self, config: DefaultGenomeConfig) -> None:
         """Start with a share of the possible links, and at least one."""
         self.nodes = {key: self.create_node(config, key) for key in config.output_keys}
@@ -42,6 +45,7 @@ class SharpGenome(Genome):
     def configure_crossover(
         self, first: Genome, second: Genome, config: DefaultGenomeConfig
     ) -> None:
+        """Take the fitter parent's shape and, now and then, the other's extra links."""
         fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
         self.configure_copy(fitter)
         borrows = random.random() < BORROW_CHANCE
@@ -114,9 +118,11 @@ class KMeansSpecies(SpeciesSet):
 
     @classmethod
     def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
+        """Read this scheme's keys of [DefaultSpeciesSet]."""
         return DefaultClassConfig(values, [ConfigParameter("species_count", int)])
 
     def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
+        """Run a few rounds of k-means, from where the survivors were."""
         genomes = list(population.values())
         weights = [link.weight for genome in genomes for link in genome.connections.values()]
         table = GeneTable([genome.connections for genome in genomes], [weights])
@@ -159,6 +165,7 @@ class SharpReproduction(Reproduction):
 
     @classmethod
     def parse_config(cls, values: dict[str, str]) -> DefaultClassConfig:
+        """Read this scheme's keys of [DefaultReproduction]."""
         names = (
             "elite_share survival_threshold asexual_share interspecies_prob complexity_threshold"
         )
@@ -181,6 +188,7 @@ class SharpReproduction(Reproduction):
     def reproduce(
         self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
     ) -> Population:
+        """Give the next generation: each species' elite, and its children."""
         rules = self.reproduction_config
         groups = [  # the fittest first, and among equals the youngest
             sorted(each.members.values(), key=lambda g: (g.fitness, g.key), reverse=True)

@@ -27,6 +27,7 @@ class SpeciesSet(neat.DefaultSpeciesSet):
         self.memory: dict[str, float] = {}  # whatever else a subclass needs from a checkpoint
 
     def speciate(self, config: neat.Config, population: Population, generation: int) -> None:
+        """Put each genome with its nearest leader, or let it lead a new species."""
         genomes, old = [population[key] for key in sorted(population)], sorted(self.species)
         count, threshold = len(genomes), self.species_set_config.compatibility_threshold
         former = [self.species[key].representative for key in old]
@@ -107,6 +108,8 @@ def _distances(
 
 
 class Reproduction(neat.DefaultReproduction):
+    """neat-python's, but its offspring always add up to the population."""
+
     def __init__(
         self, config: DefaultClassConfig, reporters: ReporterSet, stagnation: "Stagnation"
     ) -> None:
@@ -116,6 +119,7 @@ class Reproduction(neat.DefaultReproduction):
     def reproduce(
         self, config: neat.Config, species: SpeciesSet, pop_size: int, generation: int
     ) -> Population:
+        """Give the next generation."""
         least = max(self.reproduction_config.min_species_size, self.reproduction_config.elitism, 1)
         self.stagnation.room = pop_size // least
         self.ancestors.clear()  # or it grows for as long as the run lasts
@@ -147,6 +151,7 @@ class Stagnation(neat.DefaultStagnation):
     room = math.inf
 
     def update(self, species_set: SpeciesSet, generation: int) -> list[tuple[int, Species, bool]]:
+        """Give (key, species, whether it ends) for each, the weakest first."""
         verdicts = super().update(species_set, generation)  # the weakest come first
         living = [key for key, _, stagnant in verdicts if not stagnant]
         crowded_out = set(living[: int(max(len(living) - self.room, 0))])
