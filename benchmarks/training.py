@@ -13,7 +13,6 @@ import neat
 import numpy as np
 
 from benchmarks import baselines
-from benchmarks.painting import activate_rate
 from benchmarks.timing import Row, cores, in_fresh_process, rate
 from envs.driving.track import generators
 from trainers import loop, score, train
@@ -68,14 +67,15 @@ def neat_training() -> Iterator[Row]:
         seconds, _ = timed_run(TRACK1, preset="thesis", search=search)
         yield Row(f"NEAT, thesis preset, {search}", 100 / seconds, "generations/s", *generations)
     yield _novelty_overhead()
-    for workers in (1, 2):
-        seconds, _ = timed_run(TRACK1, workers, episodes=1, population=1000, generations=40)
-        what = f"NEAT on Track1, 1,000 x 40, {workers} core{'s' * (workers > 1)}"
-        yield Row(what, 40_000 / seconds, "evaluations/s", generations[0], 100 * generations[1])
+    large = {"episodes": 1, "population": 1000, "generations": 40}
+    one, two = (40_000 / timed_run(TRACK1, workers, **large)[0] for workers in (1, 2))
+    what = "NEAT on Track1, 1,000 x 40"
+    yield Row(f"{what}, 1 core", one, "evaluations/s", generations[0], 100 * generations[1])
+    yield Row(f"{what}, 2 cores", two, "evaluations/s", "ours on 1 core", one)
 
     with time_in(generators, "build_track") as builds:
-        seconds, _ = timed_run("CollectiveDrive-Random", generations=40)
-    yield Row("Building tracks in a Random run", sum(builds), "s", "the whole run", seconds)
+        timed_run("CollectiveDrive-Random", generations=40)
+    yield Row("Building tracks in a Random run", sum(builds), "s")
     value = rate(_breeding(), 2)
     yield Row(
         "Breeding 1,000 genomes", value, "generations/s", "neat-python alone", rate(_theirs(), 2)
@@ -133,16 +133,15 @@ def _their_checkpoint() -> float:
 
 
 def hyperneat_training() -> Iterator[Row]:
-    against = "one 4-node CPPN by activate", 1 / activate_rate(4)
     paper: dict[str, Any] = {"trainer": "hyperneat", "preset": "paper", "generations": 20}
     for search in ("objective", "novelty", "hybrid"):
         seconds, _ = timed_run(LANDSCAPE, search=search, behaviour="location", **paper)
-        yield Row(f"A paper generation, first 20, {search}", seconds / 20, "s", *against)
+        yield Row(f"A paper generation, first 20, {search}", seconds / 20, "s")
     seconds, _ = timed_run(LANDSCAPE, 2, **paper)
-    yield Row("A paper generation, first 20, 2 cores", seconds / 20, "s", *against)
+    yield Row("A paper generation, first 20, 2 cores", seconds / 20, "s")
     seconds, history = timed_run(LANDSCAPE, **paper | {"generations": 200})
-    yield Row("A paper generation, all 200", seconds / 200, "s", *against)
-    yield Row("A paper generation, last 20", history["seconds"][-20:].mean(), "s", *against)
+    yield Row("A paper generation, all 200", seconds / 200, "s")
+    yield Row("A paper generation, last 20", history["seconds"][-20:].mean(), "s")
     value = rate(lambda: len(score("river", episodes=5000, workers=1).returns))
     yield Row("Evaluating a substrate", value, "ladders/s")
 
