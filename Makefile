@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 RUN := $(VENV)/bin/python
 
-.PHONY: demo test
+.PHONY: demo test reference
 
 demo: $(VENV)/installed
 	$(RUN) -m trainers.neat --env CollectiveDrive-Track1 --out runs/demo --resume
@@ -13,6 +13,10 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-test
 	$(RUN) -m pytest -q -n auto
 
+reference: $(VENV)/installed-reference
+	$(RUN) docs/reference.py build/reference
+	@echo "The reference starts at build/reference/index.html."
+
 $(RUN):
 	$(PYTHON) -m venv $(VENV)
 
@@ -22,4 +26,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(RUN)
 
 $(VENV)/installed-test: pyproject.toml constraints.txt | $(RUN)
 	$(RUN) -m pip install -q -c constraints.txt -e ".[test]"
+	touch $@
+
+$(VENV)/installed-reference: pyproject.toml constraints.txt | $(RUN)
+	$(RUN) -m pip install -q -c constraints.txt -e ".[reference]"
 	touch $@
