@@ -25,7 +25,7 @@ def command(tmp_path):
         done = subprocess.run(
             [sys.executable, "-m", *line.split()],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)},
+            env=os.environ | {"PYTHONPATH": str(Path(__file__).parent / "helpers")},
             capture_output=True,
             text=True,
             **options,

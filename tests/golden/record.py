@@ -1,4 +1,4 @@
-"""Record the golden files that are missing: PYTHONPATH=tests python tests/golden/record.py
+"""Record missing golden files: PYTHONPATH=tests/helpers python tests/golden/record.py
 
 A file is replaced only if its environment's `rules_version` has risen.
 """

@@ -9,7 +9,7 @@ import time
 import imageio.v3 as imageio
 import pygame
 import pytest
-from test_training import contents
+from run_files import contents
 
 from envs.__main__ import play
 from envs.registry import TASKS

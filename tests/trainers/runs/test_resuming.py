@@ -121,7 +121,7 @@ def test_an_edit_to_the_users_modules_is_named_but_a_comment_is_no_edit(command,
 def test_a_script_may_raise_its_generations_but_not_change_its_task(tmp_path, pytestconfig):
     script = f"""
 import argparse, sys
-sys.path.insert(0, {str(pytestconfig.rootpath / "tests")!r})
+sys.path.insert(0, {str(pytestconfig.rootpath / "tests" / "helpers")!r})
 import toys, trainers
 args = argparse.Namespace(generations=1, pay=2)
 BONUS, calls = 5, 0

@@ -1,23 +1,18 @@
-"""The three schemes of breeding, and the three searches."""
+"""The three schemes of breeding."""
 
 import copy
 import random
-from types import SimpleNamespace
 
 import neat
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from neat.reporting import ReporterSet
 
 from hyperneat import Network
 from trainers.optimisers.neat.breeder import Breeder
 from trainers.optimisers.neat.config import build_config
-from trainers.optimisers.novelty import Search, min_max
 from trainers.presets.breeding import merge_sections
-from trainers.rollouts.behaviours import Recorder, join_agents
-from trainers.settings import Settings, resolve
+from trainers.settings import resolve
 
 
 def configure(breeding, population=30, inputs=3, outputs=2, **sections):
@@ -167,64 +162,3 @@ def test_gaucis_distance_and_union():
     child = copy.copy(first)
     child.configure_union(first, second, 0.5)
     assert child.connections.keys() == first.connections.keys() | second.connections.keys()
-
-
-@given(st.integers(0, 999), st.integers(2, 30), st.integers(1, 40), st.integers(0, 20))
-def test_novelty_matches_brute_force(seed, population, neighbours, rate):
-    chance, archive = np.random.default_rng(seed), np.zeros((0, 6), np.float32)
-    settings = Settings(search="novelty", neighbours=neighbours, archive_rate=rate)
-    search = Search(settings, archive.ravel())
-    for _ in range(4):
-        behaviours = 1000 + chance.integers(3, size=(population, 6)).astype(np.float32)
-        novelty, added = search.fitness(np.zeros(population), behaviours)
-        for i, own in enumerate(behaviours):
-            others = np.vstack([np.delete(behaviours, i, axis=0), archive])
-            nearest = np.sort(np.linalg.norm(others - own, axis=1))[:neighbours]
-            assert novelty[i] == pytest.approx(nearest.mean())
-        archive = np.vstack([archive, added])
-
-
-def test_the_archive_and_hybrid_by_hand():
-    search = Search(Settings(search="hybrid", neighbours=1, archive_rate=1, rho=0.25), np.zeros(0))
-    behaviours = np.float32([[0], [1], [5]])
-    fitness, added = search.fitness(np.array([2.0, 4, 3]), behaviours)  # novelty 1, 1, 4
-    assert (fitness.tolist(), added.tolist()) == ([0, 0.25, 0.875], [[5]])
-    fitness, added = search.fitness(np.array([3.0, 3, 3]), behaviours)  # 1, 1, 0: 5 is archived
-    assert (fitness.tolist(), added.tolist()) == ([0.75, 0.75, 0], [[0]])
-    assert min_max(np.array([7.0, 7.0])).tolist() == [0, 0]
-
-
-def test_cars_are_ordered_by_their_sums():
-    samples = np.array([[[[9], [1], [3]], [[0], [1], [4]]]])  # one world, two samples, three cars
-    assert join_agents(samples).tolist() == [[1, 1, 3, 4, 9, 0]]
-    assert join_agents(samples[:, :, ::-1]).tolist() == [[1, 1, 3, 4, 9, 0]]
-
-
-@pytest.mark.parametrize("frozen", [True, False])
-@pytest.mark.parametrize(
-    ("behaviour", "expected"),
-    [
-        ("speed", [[1, 0, 0, 0, 2, 2, 0, 0]]),
-        ("location", [[1, 2, 2, 2, 12, 14, 14, 14]]),
-        ("speed-cohesion", [[1, 11, 0, 12, 0, 12, 0, 12, 2, 11, 2, 12, 0, 12, 0, 12]]),
-    ],
-)
-def test_behaviours_when_cars_end_early(behaviour, expected, frozen):
-    """Of four steps, one car ends in the second and the world's time runs out with it."""
-    recorder = Recorder(behaviour, horizon=4, worlds=1, agents=2, frozen=frozen)
-    steps = [
-        SimpleNamespace(active=[1, 1], speed=[1, 2], position=[[1], [12]]),
-        SimpleNamespace(active=[0, 1], speed=[1, 2], position=[[2], [14]]),
-    ]
-    steps.append(
-        steps[1] if frozen else SimpleNamespace(active=[1, 1], speed=[9, 9], position=[[0], [0]])
-    )
-    for step, running in zip(steps, [True, True, False], strict=True):
-        info = {key: np.array([value]) for key, value in vars(step).items()}
-        recorder.see(np.zeros((2, 1)), info, np.array([running]))
-    assert recorder.vectors(1).tolist() == expected
-
-
-def test_scores_that_differ_only_by_rounding_favour_nobody():
-    assert min_max(np.array([0.1 + 0.2, 0.3])).tolist() == [0, 0]
-    assert min_max(np.array([1e-20, 2e-20])).tolist() == [0, 1]

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:This process .* is multi-threaded",  # Python, on any fork
 )
 
-CUSTOM = {"track": Path(__file__).parent.parent / "examples" / "figure_eight.toml"}
+CUSTOM = {"track": Path(__file__).parents[2] / "examples" / "figure_eight.toml"}
 EVERY_ID = [(name, CUSTOM if name.endswith("Custom") else {}) for name in TASKS]
 VARIED = [
     ("CollectiveDrive-Track1", {"seconds": 12}),
@@ -302,3 +302,35 @@ def test_numpy_arguments_and_mixed_seed_lists():
     assert (first[0] != first[1]).any()
     with pytest.raises(ValueError, match="a seed must be"):
         env.reset(seed=[1, -1, 2])
+
+
+def test_a_driving_state_has_every_vehicle_the_progress_and_the_time():
+    env = pettingzoo.make("parallel", "CollectiveDrive-Track1", cars=2)
+    env.reset(seed=0)
+    for _ in range(90):
+        *_, infos = env.step(dict.fromkeys(env.agents, (0, 0.7)))
+    *vehicles, first, second, time_used = env.state()
+    for (x, y, cos, sin, vx, vy, present), info in zip(
+        np.reshape(vehicles, (-1, 7)), infos.values(), strict=False
+    ):
+        assert (1000 * x, 1000 * y) == pytest.approx(info["position"], abs=1e-3)
+        assert (40 * np.hypot(vx, vy), np.hypot(cos, sin), present) == pytest.approx(
+            (info["speed"], 1, 1)
+        )
+    assert (first, second) == pytest.approx([info["checkpoints"] / 10 for info in infos.values()])
+    assert (first, time_used) == pytest.approx((0.1, 0.2))
+    assert np.reshape(vehicles, (-1, 7))[2:, -1].all()  # the traffic
+
+
+def test_a_river_state_has_the_grid_the_animats_and_the_time():
+    env = pettingzoo.make("parallel", "RiverCrossing", layout="R.x\n~~~\no.o\nA..")
+    env.reset(seed=0)
+    env.step({"animat_0": 9})  # up, onto a stone, which it picks up
+    state = env.state()
+    assert state[:60].reshape(5, 4, 3).argmax(axis=0).tolist() == [
+        [1, 0, 4],
+        [3, 3, 3],
+        [0, 0, 2],
+        [0, 0, 0],
+    ]
+    assert state[60:] == pytest.approx([2 / 3, 0, 1, 1, 0.01])

@@ -1,6 +1,6 @@
 """Track files as people write and save them."""
 
-import contextlib
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -103,8 +103,18 @@ def test_a_damaged_file_gives_a_track_or_an_error(tmp_path_factory, data):
         text[at : at + data.draw(st.integers(0, 3))] = data.draw(
             st.sampled_from([b"", b"9", b"-", b"e9", b"]", b"\n", b"\xff", b"nan", b"0", b'"'])
         )
-    with contextlib.suppress(ValueError):
-        assert np.isfinite(states(open_track(tmp_path_factory.mktemp("t"), bytes(text)))).all()
+    folder = tmp_path_factory.mktemp("t")
+    try:
+        env, refusal = open_track(folder, bytes(text)), ""
+    except ValueError as error:
+        env, refusal = None, str(error)
+    if env is None:  # it names the file, and then a line or a key
+        assert re.search(
+            rf"{folder}.*: .*(line \d|end of doc|UTF-8|key|route|obstacle|traffic|format_v)",
+            refusal,
+        )
+    else:
+        assert np.isfinite(states(env)).all()
 
 
 @given(

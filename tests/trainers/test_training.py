@@ -1,11 +1,11 @@
 """Training from Python: any environment, every search, and runs that resume exactly."""
 
-import contextlib
 import errno
 import json
 import math
 import pickle
 import random
+import re
 import shutil
 import tomllib
 
@@ -17,15 +17,14 @@ import toys
 from hypothesis import given
 from hypothesis import strategies as st
 from neat.export.json_format import validate_json
+from run_files import BRIEF, SMALL, TRACK1, contents
 
 import riverworld
 from trainers import load_champion, loop, score, train
 from trainers.rollouts.seeds import SPAN, Stream, draw_seeds, evaluation_seeds
 from trainers.runs.folder import RunFolder
 
-TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
-SMALL = {"population": 20, "generations": 6, "episodes": 1, "validation_episodes": 5}
-BRIEF = SMALL | {"env_args": {"seconds": 15}}
+LANDSCAPE = "RiverCrossing-Landscape"
 CASES = {
     "default": (TRACK1, BRIEF),
     "speed": (TRACK1, BRIEF | {"search": "novelty", "behaviour": "speed", "preset": "thesis"}),
@@ -47,17 +46,6 @@ CASES = {
     ),
     "substrate": (TRACK1, BRIEF | {"trainer": "hyperneat"}),
 }
-
-
-def contents(folder):
-    """Every file that a run's result is in, less the time that each generation took."""
-    files = {
-        p.name: p.read_bytes()
-        for p in folder.iterdir()
-        if p.name not in (".lock", "checkpoint.json")
-    }
-    rows = [line.split(b",") for line in files["history.csv"].splitlines()]
-    return files | {"history.csv": [row[:5] + row[6:] for row in rows]}
 
 
 class StopAt(neat.reporting.BaseReporter):
@@ -203,12 +191,19 @@ def test_damaged_files_give_a_result_or_an_error(finished, tmp_path_factory, dat
     )
     path.write_bytes(content)
     if path.name == "champion.json":
-        with contextlib.suppress(ValueError):
-            assert np.isfinite(score(folder, episodes=1).mean_return)
+        try:
+            champion, refusal = load_champion(folder), ""
+        except ValueError as error:
+            champion, refusal = None, str(error)
+        if champion is None:
+            assert refusal.startswith(f"{path}: ")
+        else:
+            assert np.isfinite(champion(np.ones(champion.metadata.input_shape))).all()
     else:
         try:
             train(TRACK1, out=folder, resume=True, **finished[1])
-        except ValueError:
+        except ValueError as error:
+            assert re.search(f"cannot resume|{path.name}", str(error))  # noqa: PT017
             assert path.read_bytes() == content != whole
         else:
             assert contents(folder) == contents(finished[0])

@@ -3,7 +3,7 @@
 import tomllib
 
 import pytest
-from test_training import BRIEF, TRACK1
+from run_files import BRIEF, TRACK1
 
 from trainers import train
 from trainers.presets import PRESETS

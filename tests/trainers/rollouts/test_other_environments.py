@@ -142,7 +142,7 @@ def test_hyperneat_learns_from_pictures(shape):
 def test_ids_that_a_script_registers_reach_the_workers(tmp_path, pytestconfig):
     (tmp_path / "script.py").write_text(f"""
 import sys
-sys.path.insert(0, {str(pytestconfig.rootpath / "tests")!r})
+sys.path.insert(0, {str(pytestconfig.rootpath / "tests" / "helpers")!r})
 import gymnasium as gym, toys, trainers
 class Mine(toys.Walk):
     pass

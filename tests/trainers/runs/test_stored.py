@@ -11,7 +11,7 @@ import pytest
 from trainers import load_champion, score, train
 from trainers.study.running import run_study
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 EXPECTED = json.loads((STORED / "expected.json").read_text())  # as 0.1.0 scored and extended them
 
 
