@@ -1,0 +1,80 @@
+"""The manual's examples run, and the Python API explains itself."""
+
+import pydoc
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+
+import gymnasium as gym
+import pettingzoo
+import pytest
+
+import envs
+import hyperneat
+import riverworld
+import trainers
+from envs.registry import TASKS
+from trainers.training import Changes
+
+CHECKS_ON_EXTENDING = """
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import parallel_api_test
+
+assert careful.network[:2] == (8, 2) and score(careful, together).env_args == {"seconds": 20}
+assert score(careful, together, env_args={"speed_cost": 1}).mean_return < -100
+check_env(single)
+parallel_api_test(team)
+assert (batch.reset(seed=3)[0][1] == gym.make("Homing", agents=4).reset(seed=4)[0]).all()
+assert score(homing).mean_return > 0.9
+assert explorer.metadata.validation_return > 0.1
+whole = train("CartPole-v1", trainer=CrossEntropy, generations=8, **options | {"out": "runs/whole"})
+assert whole.network == pole.network and score(pole).mean_return > 475
+"""
+
+
+@pytest.mark.parametrize(
+    ("page", "checks"),
+    [
+        ("docs/extending.md", CHECKS_ON_EXTENDING),
+        ("docs/trainers.md", "assert action in (0, 1)"),
+        ("docs/tutorial.md", "assert not env.agents"),
+        ("README.md", "assert len(team.possible_agents) == 3"),
+    ],
+    ids=lambda text: text if text.endswith(".md") else "",
+)
+def test_a_pages_python_runs(page, checks, pytestconfig, tmp_path):
+    text = (pytestconfig.rootpath / page).read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    (tmp_path / "page.py").write_text("\n".join([*blocks, checks]))
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "TrainerWarning" not in done.stderr
+
+
+@pytest.mark.parametrize("package", [envs, hyperneat, riverworld, trainers])
+def test_dir_and_help_show_every_public_name(package):
+    shown = pydoc.render_doc(package, renderer=pydoc.plaintext)
+    for name in set(package.__all__) - {"__version__"}:
+        assert name in dir(package)
+        assert re.search(rf"^    (class )?{name}\b", shown, re.MULTILINE)
+
+
+def test_the_version_is_the_distributions():
+    assert envs.__version__ == trainers.__version__ == version("roads-and-rivers")
+
+
+def test_train_names_every_setting():
+    assert {*Changes.__annotations__, "optimiser", "protocol"} == {
+        *trainers.Settings.__struct_fields__
+    }
+
+
+@pytest.mark.parametrize("name", [name for name in TASKS if "Custom" not in name])
+def test_help_gives_an_environments_rules_and_every_argument(name):
+    for env in (gym.make(name), gym.make_vec(name), pettingzoo.make("parallel", name)):
+        shown = pydoc.render_doc(env)
+        for heading in ("Observations", "Actions", "Rewards", "Start", "End"):
+            assert f"{heading}:" in shown
+        for argument in env.simulation.arguments.__struct_fields__:
+            assert f" {argument}=" in shown
