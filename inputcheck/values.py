@@ -34,6 +34,8 @@ def checked(values: object, kind: type[Checked], where: str) -> Checked:
 
 def plain(value: object) -> Any:
     """Reduce a value to what JSON can hold. Anything foreign becomes its type's name."""
+    if type(value) in (float, int, str):  # first, as a track is thousands of these
+        return value
     if isinstance(value, Mapping):  # msgspec would refuse keys such as (row, col)
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

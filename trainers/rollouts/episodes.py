@@ -31,7 +31,7 @@ def play(
     observations, info = batch.reset(seeds)
     says_who_acts = _says_who_acts(info, everyone.shape)
     acting = (info["active"] if says_who_acts else everyone).flatten()
-    agent_steps, all_finite = int(acting.sum()), False
+    agent_steps, all_finite = int(acting.sum()), bool(np.isfinite(observations).all())
     for _ in _allowed_steps(horizon):
         if not all_finite:
             check_finite(observations[acting])
