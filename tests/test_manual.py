@@ -38,6 +38,7 @@ assert whole.network == pole.network and score(pole).mean_return > 475
     [
         ("docs/extending.md", CHECKS_ON_EXTENDING),
         ("docs/trainers.md", "assert action in (0, 1)"),
+        ("docs/neat.md", "assert weights.shape == (400, 400) and outputs.any()"),
         ("docs/tutorial.md", "assert not env.agents"),
         ("README.md", "assert len(team.possible_agents) == 3"),
     ],
