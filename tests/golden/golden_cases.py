@@ -55,6 +55,7 @@ GEOMETRY = (
 BREEDING = {
     "neat-python": ("CollectiveDrive-Track1", "neat"),
     "sharpneat": ("CollectiveDrive-Track1", "neat"),
+    "sharpneat-mating": ("CollectiveDrive-Track1", "neat"),
     "gauci": ("RiverCrossing-Landscape", "hyperneat"),
     "hybrid": ("RiverCrossing-Landscape", "hyperneat"),
 }

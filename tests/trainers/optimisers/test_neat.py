@@ -63,6 +63,21 @@ def test_crossover_has_neat_pythons_odds():
     np.testing.assert_allclose(*shares, atol=0.04)
 
 
+def test_the_thesis_crossover_takes_the_fitter_parents_shape():
+    config = configure("sharpneat", 2, DefaultGenome={"initial_connection": "partial_direct 1"})
+    fitter, weaker = Breeder(config, 0, []).population.values()
+    fitter.fitness, weaker.fitness = 1, 0
+    del fitter.connections[-1, 0], weaker.connections[-2, 0]
+    random.seed(0)
+    children = [type(fitter)(i) for i in range(2000)]
+    for child in children:
+        child.configure_crossover(*random.sample([fitter, weaker], 2), config.genome_config)
+    assert all((-2, 0) in child.connections for child in children)
+    borrowed = np.mean([(-1, 0) in child.connections for child in children])
+    own = np.mean([child.connections[-3, 0] is fitter.connections[-3, 0] for child in children])
+    assert (borrowed, own) == pytest.approx((0.1, 0.5), abs=0.03)
+
+
 @pytest.mark.parametrize("seed", range(200))
 def test_odd_sizes_neither_crash_nor_drift(seed):
     chance = np.random.default_rng(seed)
