@@ -1,4 +1,4 @@
-"""What 0.1.0 stored. The files never change, and every later release must keep these passing."""
+"""What each release stored, named by its format. The files never change, and must always open."""
 
 import csv
 import json
@@ -12,7 +12,7 @@ from trainers import load_champion, score, train
 from trainers.study.running import run_study
 
 STORED = Path(__file__).parents[2] / "stored"
-EXPECTED = json.loads((STORED / "expected.json").read_text())  # as 0.1.0 scored and extended them
+EXPECTED = json.loads((STORED / "expected.json").read_text())  # as their release went on
 
 
 @pytest.fixture
@@ -108,3 +108,13 @@ def test_a_stored_study_refuses_a_change(stored, path, old, new, message):
     Path(path).write_text(Path(path).read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         run_study("study-1.toml", Path("study-1"))
+
+
+@pytest.mark.filterwarnings("ignore:a built-in preset has changed")
+def test_a_study_of_format_2_keeps_its_results_and_takes_more(stored, change_presets):
+    change_presets()
+    before = scores("study-2")
+    files = {path: path.read_bytes() for path in Path("study-2", "runs").glob("*/*")}
+    assert not run_study("study-2.toml", Path("study-2"), runs=2).failures
+    assert all(path.read_bytes() == content for path, content in files.items())
+    assert before.items() < scores("study-2").items()
