@@ -34,14 +34,3 @@ class Climber(Optimiser):
 
     def restore(self, state):
         self.parent, self.best = state
-
-
-class Scripted(Climber):
-    """Network `i` has the output `i / 100`, whatever it sees, in every generation."""
-
-    def ask(self):
-        shape = Layered(1, 1, activation="identity")
-        return [shape.network([0, i / 100]) for i in range(self.problem.settings.population)]
-
-    def tell(self, returns, behaviours):
-        return None

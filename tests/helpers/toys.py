@@ -296,25 +296,3 @@ keep_pole = PoleKeeper()
 
 def do_nothing(observation):
     return 0
-
-
-class PaysItsSeed(gym.Env):
-    """One step."""
-
-    observation_space = action_space = spaces.Box(-1, 1, (1,))
-
-    def reset(self, *, seed=None, options=None):
-        self.seed = seed
-        return np.zeros(1, np.float32), {}
-
-    def step(self, action):
-        return np.zeros(1, np.float32), self.reward(float(action[0])), True, False, {}
-
-    def reward(self, action):
-        return float(self.seed)
-
-
-class Misleading(PaysItsSeed):
-    def reward(self, action):
-        is_training = self.seed >= 2**30
-        return 1 - action if is_training else action

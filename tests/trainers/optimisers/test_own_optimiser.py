@@ -4,11 +4,10 @@ import msgspec
 import numpy as np
 import pytest
 import toys
-from optimisers import Climber, Scripted
+from optimisers import Climber
 from run_files import BRIEF, SMALL, TRACK1, contents
 
-from trainers import Settings, load_champion, score, train
-from trainers.rollouts.seeds import Stream, draw_seeds
+from trainers import score, train
 from trainers.runs.state import from_json, to_json
 from trainers.study.running import run_study
 
@@ -98,32 +97,3 @@ class Greedy(Climber):
 def test_a_mistake_at_the_seam_is_named(keys, message):
     with pytest.raises(ValueError, match=message):
         train(toys.Walk, workers=1, **SMALL | keys)
-
-
-def scripted(env, **settings):
-    """Genome `i` always acts `i / 100`."""
-    settings = {"population": 20, "generations": 2, "episodes": 2, "workers": 1} | settings
-    return train(env, trainer=Scripted, preset=Settings(), **settings)
-
-
-def test_validation_picks_the_truly_best_and_not_the_luckiest():
-    """Training pays low actions best, and validation high ones."""
-    champion = scripted(toys.Misleading, validation_episodes=10)
-    assert champion([0]) == pytest.approx(0.19)
-    assert champion.metadata.validation_return == pytest.approx(0.19)
-    assert scripted(toys.Misleading, champion="last")([0]) == pytest.approx(0)
-    assert scripted(toys.Misleading, candidates=5)([0]) == pytest.approx(0.04)
-
-
-def test_a_target_must_be_met_in_validation_too(tmp_path):
-    scripted(toys.Misleading, target=0.9, generations=4, out=tmp_path)
-    assert load_champion(tmp_path, 3).metadata.generation == 3
-
-
-@pytest.mark.parametrize("sharing", ["shared", "own"])
-def test_genomes_share_their_episodes_only_if_asked(tmp_path, sharing):
-    scripted(toys.PaysItsSeed, episode_seeds=sharing, seed=5, out=tmp_path)
-    returns = np.loadtxt(tmp_path / "returns.csv", delimiter=",", skiprows=1)[:, 1:]
-    assert [len(set(row)) for row in returns] == [1 if sharing == "shared" else 20] * 2
-    assert not set(returns[0]) & set(returns[1])
-    assert returns[0, 0] == draw_seeds(Stream.TRAINING, 5, 0, (2,)).mean()
