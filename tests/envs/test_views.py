@@ -135,7 +135,8 @@ def test_autoreset_is_gymnasiums(name, mode):
 
 
 def test_a_finished_world_freezes_and_results_are_never_overwritten():
-    env = gym.make_vec("CollectiveDrive-Track1", 2, autoreset_mode="Disabled", seconds=1)
+    arguments = {"autoreset_mode": "Disabled", "seconds": 1, "reward": "dense"}
+    env = gym.make_vec("CollectiveDrive-Track1", 2, **arguments)
     env.reset(seed=0)
     results, copies = [], []
     for _ in range(13):
@@ -144,6 +145,16 @@ def test_a_finished_world_freezes_and_results_are_never_overwritten():
     assert data_equivalence(results, copies, exact=True)
     assert [result[3].all() for result in results] == [False] * 9 + [True] * 4
     np.testing.assert_array_equal(results[9][0], results[12][0])
+    assert results[9][1].all()
+    assert not results[10][1].any()
+
+
+def test_an_agent_that_ends_at_the_time_limit_is_not_truncated():
+    env = pettingzoo.make("parallel", "RiverCrossing", layout="R..\nA.A", animats=2, max_cycles=1)
+    env.reset(seed=0)
+    _, _, terminations, truncations, _ = env.step(dict.fromkeys(env.agents, 1))  # both go up
+    assert list(terminations.values()) == [True, False]
+    assert list(truncations.values()) == [False, True]
 
 
 @pytest.mark.parametrize("view", ["single", "vector", "parallel"])

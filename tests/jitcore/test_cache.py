@@ -111,6 +111,12 @@ def test_an_upgrade_ignores_the_files_of_numbas_own_cache(tmp_path):
     assert python(script, tmp_path)[0] == "1.0"
 
 
+def test_each_processor_has_its_own_code(package):
+    for compiles in (True, False):
+        assert python(CALL, package, NUMBA_CPU_NAME="generic") == ("5.0", compiles)
+    assert python(CALL, package) == ("5.0", False)
+
+
 def test_two_processors_share_a_generic_cache(tmp_path):
     script = """
 from numba.core import codegen

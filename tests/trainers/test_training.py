@@ -20,7 +20,8 @@ from neat.export.json_format import validate_json
 from run_files import BRIEF, SMALL, TRACK1, contents
 
 import riverworld
-from trainers import load_champion, loop, score, train
+from hyperneat import Network, Node
+from trainers import Champion, load_champion, loop, score, train
 from trainers.rollouts.seeds import SPAN, Stream, draw_seeds, evaluation_seeds
 from trainers.runs.folder import RunFolder
 
@@ -215,6 +216,15 @@ def test_a_stored_file_never_imports_code(finished, tmp_path):
     (tmp_path / "champion.json").write_text(json.dumps(data))
     with pytest.raises(ValueError, match="never imports code"):
         score(tmp_path)
+
+
+def test_a_recurrent_champion_remembers_until_it_is_reset(finished):
+    steps = [Node(key, "identity", "sum", 0.1, 1.0, ((key, 1.0),)) for key in (0, 1)]
+    counter = Champion(Network(7, 2, True, tuple(steps)), load_champion(finished[0]).metadata)
+    first, second = counter(np.zeros(7)), counter(np.zeros(7))
+    np.testing.assert_allclose(second - first, 0.1, rtol=1e-5)
+    counter.reset()
+    np.testing.assert_array_equal(counter(np.zeros(7)), first)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ DATA = {
     "ours": BASE + 30,  # 34.5, from 32.3 to 36.7
     "near": BASE + 30.5,
     "low": BASE + 10,
+    "a little lower": BASE + 26.5,  # p is 0.026
+    "as much lower": BASE + 26.5,
     "high": BASE + 50,
     "one": BASE[:1] + 40,
     "three": np.array([0.3, 0.7, 0.98]),
@@ -45,6 +47,8 @@ def verdict_on(lacks_runs=False, **keys):
     [
         ({"check": "higher", "than": ("low",)}, "holds"),
         ({"check": "higher", "than": ("low", "near")}, "not shown"),
+        ({"check": "higher", "than": ("a little lower",)}, "holds"),
+        ({"check": "higher", "than": ("a little lower", "as much lower")}, "not shown"),
         ({"check": "higher", "than": ("high",)}, "does not hold"),
         ({"check": "higher", "than": ("one",)}, "too few runs"),
         ({"than": ("near",), "margin": 4}, "holds"),
