@@ -11,7 +11,7 @@ from gymnasium import spaces
 from inputcheck.values import Table
 from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.rollouts.masks import as_masks, find_mask
-from trainers.rollouts.team import Space, Team, team_of
+from trainers.rollouts.team import Space, Team, network_shape, team_of
 from trainers.user_code import Function
 
 Info = Table
@@ -220,9 +220,8 @@ def _flatten(space: Space, observation: Anything) -> Float32Array:
     except (TypeError, ValueError, LookupError):
         raise ValueError(f"expected an observation in {space}, got {observation!r:.80}") from None
     if not fits:
-        expected = space.shape if isinstance(space, spaces.Box) else (spaces.flatdim(space),)
         raise ValueError(
-            f"expected an observation of shape {expected}, as observation_space says,"
+            f"expected an observation of shape {network_shape(space)}, as observation_space says,"
             f" got {flat.shape}"
         )
     return flat.ravel()

@@ -34,12 +34,12 @@ class Team:
     @cached_property
     def input_shape(self) -> tuple[int, ...]:
         """The shape of one agent's observation, as a network gets it."""
-        return _network_shape(self.observation_space)
+        return network_shape(self.observation_space)
 
     @cached_property
     def output_shape(self) -> tuple[int, ...]:
         """The shape of a network's outputs: one for each value or choice of an action."""
-        return _network_shape(self.action_space)
+        return network_shape(self.action_space)
 
     @cached_property
     def _centre_and_reach(self) -> tuple[Float64Array, Float64Array] | None:
@@ -93,7 +93,8 @@ def _flattens(space: Space) -> bool:
         return False
 
 
-def _network_shape(space: Space) -> tuple[int, ...]:
+def network_shape(space: Space) -> tuple[int, ...]:
+    """A Box's own shape; any other space is flattened."""
     return space.shape if isinstance(space, spaces.Box) else (spaces.flatdim(space),)
 
 
