@@ -110,13 +110,11 @@ class Evaluator:
         self._specs = [each.spec for each in surveys]
         self._executor: Executor | None = None
         self.native = self._seeds_each_world = False
-        if not any(each.has_masks for each in surveys) and (
-            batch := self._specs[0].native_batch(1)
-        ):
-            self.native, self._seeds_each_world = (
-                batch.seeds_each_world or not exact,
-                batch.seeds_each_world,
-            )
+        has_masks = any(each.has_masks for each in surveys)
+        batch = None if has_masks else self._specs[0].native_batch(1)
+        if batch:
+            self._seeds_each_world = batch.seeds_each_world
+            self.native = batch.seeds_each_world or not exact
             batch.close()
         self._most_worlds = NATIVE_WORLDS
         if not self.native:
