@@ -141,6 +141,8 @@ class Simulation(ABC):
         agent_info: Arrays for `info`, each (worlds, agents, ...), and written in place.
         world_info: The same, each (worlds,).
         policy_args: The arguments that shape a policy's inputs, with their values.
+        observation_names: A name for each value that one agent sees, for figures and warm starts.
+        action_names: A name for each value, or each choice, of its action.
         rules_version: Raise it whenever the rules change, so that old runs do not mix with new.
     """
 
@@ -153,6 +155,8 @@ class Simulation(ABC):
 
     name = ""  # its id
     rules_version = 1
+    observation_names: Sequence[str] = ()
+    action_names: Sequence[str] = ()
     arguments: Fields | None = None  # if a `Fields` holds them, with a docstring for each
 
     def __init__(

@@ -1,6 +1,6 @@
 """The driving task as a `Simulation`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,6 +57,7 @@ class Driving(Simulation):
     agent_name = "car"
     render_modes = ("human", "rgb_array")
     shaping_args = ("reward",)
+    action_names = ("steer", "accelerate")
     keys_help = "Arrow keys steer, accelerate and brake."
 
     def __init__(self, worlds: int, chosen: DrivingArguments, source: TrackSource) -> None:
@@ -94,6 +95,7 @@ class Driving(Simulation):
         state_size = (cars + traffic) * len(_STATE_SCALES) + cars + 1
         self.state_space = spaces.Box(-_STATE_LIMIT, _STATE_LIMIT, (state_size,))
         self.policy_args = {"sensors": chosen.sensors, "typed_sensors": chosen.typed_sensors}
+        self.observation_names = _observation_names(self.wedges, chosen.typed_sensors)
         self.arguments = chosen
         self.agent_info |= {
             key: getattr(self.cars, key)
@@ -159,3 +161,10 @@ class Driving(Simulation):
             return None
         steer = 0.3 * (("left" in held) - ("right" in held))  # full lock is too much for a key
         return [steer, ("up" in held) - ("down" in held)]
+
+
+def _observation_names(wedges: Sequence[tuple[float, float]], typed: bool) -> list[str]:
+    """A wedge goes by its direction, so that one name means one thing under any `sensors`."""
+    directions = [f"{centre:+g}\N{DEGREE SIGN}" for centre, _ in wedges]
+    kinds = [f"kind {each}" for each in directions] if typed else []
+    return [*(f"wedge {each}" for each in directions), "bearing", "speed", *kinds]

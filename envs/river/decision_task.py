@@ -52,6 +52,9 @@ class DecisionTask(RiverTask):
         in; and each animat's `active`, `position` (row, col), `carrying` and `speed`.
     """
 
+    observation_names = ("grass", "resource", "stone", "water", "trap", "carrying")
+    action_names = ("pick up", "resource", "stones", "water", "traps")
+
     def __init__(self, worlds: int, /, **given: object) -> None:
         super().__init__(worlds, checked(given, RiverArguments, ""))
         self.max_steps *= 2  # each move may be followed by a handling

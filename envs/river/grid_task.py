@@ -21,6 +21,8 @@ from riverworld.state import MOVES, Animat, Cell, Rivers, World
 PLANES = 6  # resource, stones, water, traps, other animats, and itself or what is off the grid
 OTHERS_PLANE, LAST_PLANE = 4, 5
 SCALARS = 5  # row, column, carrying, and the rows and columns to the resource
+MOST_NAMED_RADIUS = 20  # a wider window has too many values for their names to be of use
+_DIRECTIONS = ("NW", "N", "NE", "W", "E", "SW", "S", "SE")  # of `MOVES`
 # The dense reward's extras: for a row or column nearer the resource, a stone picked up while the
 # bridge is short, and a stone that makes it longer.
 NEARER_PAY, STONE_PAY, BRIDGE_PAY = 0.02, 0.1, 0.2
@@ -65,11 +67,15 @@ class GridTask(RiverTask):
     shaping_args = ("reward", "step_cost")
     keys_help = "Arrows or Q W E, A D, Z X C move. Stones are handled unless Shift is held."
 
+    action_names = (*_DIRECTIONS, *(f"{each}, handle" for each in _DIRECTIONS))
+
     def __init__(self, worlds: int, /, **given: object) -> None:
         chosen = checked(given, GridArguments, "")
         self._options = Options(chosen.view_radius or 0, chosen.reward == "dense", chosen.step_cost)
         super().__init__(worlds, chosen, chosen.animats)
         self.policy_args = {"view_radius": chosen.view_radius, "size": chosen.size}
+        if chosen.view_radius and chosen.view_radius <= MOST_NAMED_RADIUS:
+            self.observation_names = _window_names(chosen.view_radius)
         self._order = np.zeros(chosen.animats, np.int64)
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
@@ -90,6 +96,14 @@ class GridTask(RiverTask):
         """One move for each key that goes down."""
         handles = not any("shift" in key for key in held)
         return next((_KEYS[key] + len(MOVES) * handles for key in pressed if key in _KEYS), None)
+
+
+def _window_names(radius: int) -> list[str]:
+    """A cell goes by its rows and columns from the animat."""
+    planes = "resource", "stone", "water", "trap", "animat", "edge"
+    offsets = range(-radius, radius + 1)
+    cells = [f"{plane} {row:+},{col:+}" for plane in planes for row in offsets for col in offsets]
+    return [*cells, "row", "column", "carrying", "rows to go", "columns to go"]
 
 
 @one_type_kernel

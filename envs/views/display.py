@@ -21,6 +21,8 @@ def describe(simulation: Simulation) -> Table:
         "max_steps": simulation.max_steps,
         "policy_args": simulation.policy_args,
         "shaping_args": list(simulation.shaping_args),
+        "observation_names": list(simulation.observation_names),
+        "action_names": list(simulation.action_names),
         "team": {
             "agents": simulation.agents,
             "observation_shape": simulation.observation_space.shape,

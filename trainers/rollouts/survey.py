@@ -29,6 +29,22 @@ class Survey(NamedTuple):
     classes: tuple[type, ...]  # of its wrappers and itself
     registration: Registration | None  # Gymnasium's record of how it was made, if it has one
 
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        """A name for each value that an agent sees; empty if the metadata has none that fit."""
+        return _names(self.metadata.get("observation_names"), self.team.input_shape)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """Likewise, for each value or choice of an action."""
+        return _names(self.metadata.get("action_names"), self.team.output_shape)
+
+
+def _names(given: object, shape: tuple[int, ...]) -> tuple[str, ...]:
+    """A wrapper may have changed the space and kept the names, which then mean nothing."""
+    fits = isinstance(given, list | tuple) and len(given) == math.prod(shape)
+    return tuple(map(str, given)) if fits else ()  # type: ignore[call-overload]
+
 
 def survey(spec: EnvSpec) -> Survey:
     """Make an environment, reset it, and close it."""
