@@ -19,6 +19,7 @@ class Layered:
         outputs: How many outputs.
         hidden: The size of each hidden layer.
         activation: Of every node, by its name in neat-python.
+        direct: Also link each input straight to each output, past any hidden layers.
 
     Attributes:
         size: The length of a vector. Node after node, it has a weight for each source, then a bias.
@@ -29,27 +30,30 @@ class Layered:
     """
 
     def __init__(
-        self, inputs: int, outputs: int, hidden: Sequence[int] = (), activation: str = "tanh"
+        self,
+        inputs: int,
+        outputs: int,
+        hidden: Sequence[int] = (),
+        activation: str = "tanh",
+        direct: bool = False,
     ) -> None:
         if activation not in ACTIVATIONS:
             hint = suggestion(activation, ACTIVATIONS)
             raise ValueError(f"unknown activation {activation!r}; {hint}")
         if min(inputs, outputs, *hidden) < 1:
             raise ValueError(f"every layer needs a node, got {[inputs, *hidden, outputs]}")
-        self._inputs, self._outputs, self._activation = inputs, outputs, activation
         edges = np.cumsum([outputs, *hidden]).tolist()  # hidden nodes' keys follow the outputs'
         layers = [range(-1, -1 - inputs, -1), *(range(*pair) for pair in pairwise(edges))]
-        self._feeds = list(pairwise([*layers, range(outputs)]))
-        self.size = sum((len(sources) + 1) * len(targets) for sources, targets in self._feeds)
+        last = [*layers[-1], *layers[0]] if direct and hidden else layers[-1]
+        feeds = [*pairwise(layers), (last, range(outputs))]
+        nodes = [
+            Node(key, activation, "sum", 0.0, 1.0, tuple((source, 0.0) for source in sources))
+            for sources, targets in feeds
+            for key in targets
+        ]
+        self._blank = Network(inputs, outputs, False, tuple(nodes))
+        self.size = self._blank.connections + len(nodes)
 
     def network(self, vector: ArrayLike) -> Network:
         """The network with these `size` weights and biases, which must be finite."""
-        array = np.asarray(vector, float)
-        if array.shape != (self.size,) or not np.isfinite(array).all():
-            raise ValueError(f"expected {self.size} finite numbers, got {array!r:.60}")
-        values, nodes = iter(array.tolist()), []
-        for sources, targets in self._feeds:
-            for key in targets:
-                links = tuple(zip(sources, values, strict=False))
-                nodes.append(Node(key, self._activation, "sum", next(values), 1.0, links))
-        return Network(self._inputs, self._outputs, False, tuple(nodes))
+        return self._blank.with_parameters(vector)

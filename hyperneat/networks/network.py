@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 import neat
+import numpy as np
 from neat.activations import ActivationFunctionSet
+from numpy.typing import ArrayLike
 
 from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
+from jitcore.arrays import Float64Array
 
 MAX_INPUTS_OR_OUTPUTS = 1_000_000
 _NEAT_PYTHON_ACTIVATIONS = ActivationFunctionSet().functions
@@ -41,6 +45,22 @@ class Network(NamedTuple):
     def connections(self) -> int:
         """How many links feed the nodes that run."""
         return sum(len(node.links) for node in self.nodes)
+
+    def parameters(self) -> Float64Array:
+        """Node after node, the weight of each link and then the bias."""
+        each = ((*(weight for _, weight in node.links), node.bias) for node in self.nodes)
+        return np.fromiter(chain.from_iterable(each), float)
+
+    def with_parameters(self, vector: ArrayLike) -> Self:
+        """The same shape with other `parameters`, which must be finite."""
+        array, size = np.asarray(vector, float), self.connections + len(self.nodes)
+        if array.shape != (size,) or not np.isfinite(array).all():
+            raise ValueError(f"expected {size} finite numbers, got {array!r:.60}")
+        values, nodes = iter(array.tolist()), []
+        for key, activation, aggregation, _, response, links in self.nodes:
+            weighted = tuple((source, next(values)) for source, _ in links)
+            nodes.append(Node(key, activation, aggregation, next(values), response, weighted))
+        return self._replace(nodes=tuple(nodes))
 
     @classmethod
     def from_genome(cls, genome: neat.DefaultGenome, config: neat.Config) -> Self:

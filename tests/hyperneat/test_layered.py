@@ -14,3 +14,12 @@ def test_a_layered_network_is_a_product_of_matrices():
     batch = NetworkBatch([shape.network(vector)])
     outputs = batch(np.float32([inputs]), np.ones(1, bool))
     np.testing.assert_allclose(outputs[0], signals, atol=1e-5)
+
+
+def test_direct_links_pass_the_hidden_layer_by():
+    shape = Layered(2, 1, hidden=[3], activation="identity", direct=True)
+    vector = np.zeros(shape.size)
+    vector[-3:] = 2, 3, 0.5
+    network = shape.network(vector)
+    assert NetworkBatch([network])(np.array([[1, 10]]), np.ones(1, bool)) == 32.5
+    assert (network.parameters() == vector).all()
