@@ -13,7 +13,6 @@ from trainers.runs.champion import Champion, load_champion
 from trainers.runs.inputs import checksum, copy_name, named_file
 from trainers.user_code import Function, import_callable
 
-SHIPPED = Path(__file__).parent / "champions"
 Policy = str | Path | Champion | Function
 
 
@@ -52,11 +51,8 @@ def find_policy(policy: Policy) -> Function:
     """Take a run, a champion's file, a shipped champion's name or `module:callable`."""
     if callable(policy):
         return policy
-    if not Path(policy).exists():
-        if ":" in str(policy):
-            return import_callable(str(policy))
-        if (SHIPPED / f"{policy}.json").exists():
-            return load_champion(SHIPPED / f"{policy}.json")
+    if ":" in str(policy) and not Path(policy).exists():
+        return import_callable(str(policy))
     return load_champion(policy)
 
 

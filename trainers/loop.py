@@ -16,12 +16,13 @@ from trainers.notices import notify
 from trainers.optimisers.base import Problem
 from trainers.optimisers.choice import make_optimiser
 from trainers.rollouts.evaluator import Evaluator, Scores
+from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.runs.champion import Champion
 from trainers.runs.files import BEST_SO_FAR, CHAMPION, replace_file
 from trainers.runs.folder import RunFolder
 from trainers.runs.history import History, Row, history_row
-from trainers.runs.selection import ChampionSelector, Shortlist
+from trainers.runs.selection import Candidate, ChampionSelector, Shortlist
 from trainers.runs.state import from_json, to_json
 from trainers.runs.task import RunSpec, Task
 
@@ -38,6 +39,7 @@ class Progress(msgspec.Struct):
     optimiser: object = msgspec.field(default=None, name="breeder")  # its state
     returns_have_differed: bool = True  # between two networks of any one generation
     stop_reason: str | None = None  # the optimiser's
+    scaling: Scaling | None = None
 
 
 def evolve(
@@ -57,7 +59,7 @@ def evolve(
             run.start(folder)
             try:
                 run.play_to_the_end(on_generation)
-                champion = task.champion(run.selector.select_champion(run.progress.shortlist), out)
+                champion = run.champion(run.selector.select_champion(run.progress.shortlist))
             except BaseException:
                 run.keep_best_so_far()
                 raise
@@ -71,15 +73,16 @@ class _Run:
         self.task, self.evaluator, self.settings = task, evaluator, task.spec.settings
         if self.settings.protocol == 1 and evaluator.native:
             task.check_as_format_1_played()
-        self.selector = ChampionSelector(self.settings, evaluator, task.encoding)
-        self.problem = Problem(*task.io_sizes, self.settings, task.encoding.paints)
+        self.problem = Problem(*task.io_sizes, self.settings, task.encoding(None).paints)
         self.optimiser = make_optimiser(self.problem, task.optimiser, task.spec.reporters)
 
     def start(self, folder: RunFolder) -> None:
         self.folder, self.history = folder, History(folder)
         self.progress = progress = folder.read_checkpoint(Progress) or Progress(
-            returns_have_differed=False
+            returns_have_differed=False, scaling=self.task.first_scaling()
         )
+        self.encoding = self.task.encoding(progress.scaling)
+        self.selector = ChampionSelector(self.settings, self.evaluator, self.encoding)
         if progress.generation > self.settings.generations:
             raise ValueError(f"{folder.path} already has {progress.generation} generations")
         if progress.generation:
@@ -146,7 +149,7 @@ class _Run:
         seeds = np.broadcast_to(
             draw_seeds(Stream.TRAINING, settings.seed, generation, drawn), shape
         )
-        scores = self.evaluator.score(self.task.encoding, networks, seeds, self.task.behaviour)
+        scores = self.evaluator.score(self.encoding, networks, seeds, self.task.behaviour)
         returns = scores.returns
         if settings.fatal_events:
             deaths = scores.last_info["died"]
@@ -168,13 +171,16 @@ class _Run:
         self.progress.optimiser = to_json(self.optimiser.state())
         self.folder.write_checkpoint(self.progress)
 
+    def champion(self, chosen: Candidate) -> Champion:
+        return self.task.champion(chosen, self.progress.scaling, self.folder.path)
+
     def keep_best_so_far(self) -> None:
         """After a stop or an error, leave something to play, in case the run cannot go on."""
-        shortlist, path = self.progress.shortlist, self.folder.path
+        shortlist = self.progress.shortlist
         if shortlist.latest:
-            best = self.task.champion((shortlist.hall_of_fame or shortlist.latest)[0], path)
+            best = self.champion((shortlist.hall_of_fame or shortlist.latest)[0])
             with suppress(OSError):  # a full disk may be why it stopped
-                replace_file(path / BEST_SO_FAR, best.to_bytes())
+                replace_file(self.folder.path / BEST_SO_FAR, best.to_bytes())
 
 
 @contextmanager

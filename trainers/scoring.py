@@ -8,7 +8,7 @@ import numpy as np
 
 from inputcheck.values import Arguments, Table
 from jitcore.arrays import Float64Array, Int64Array
-from trainers.evaluation import SHIPPED, Evaluation, Policy, prepare_evaluation
+from trainers.evaluation import Evaluation, Policy, prepare_evaluation
 from trainers.intervals import Interval, mean_interval
 from trainers.rollouts.batches import single_numbers
 from trainers.rollouts.env_spec import Environment, name_of
@@ -16,6 +16,7 @@ from trainers.rollouts.episodes import Episode
 from trainers.rollouts.evaluator import Evaluator
 from trainers.rollouts.policies import Per, SideBySide
 from trainers.rollouts.seeds import evaluation_seeds
+from trainers.runs.champion import SHIPPED
 
 __all__ = ["SHIPPED", "Result", "score"]
 _Scores = tuple[Float64Array, dict[str, Float64Array]]  # returns and last info, one an episode

@@ -30,6 +30,7 @@ class Changes(TypedDict, total=False):
     episode_seeds: Literal["shared", "own"]
     fatal_events: bool
     seed: int | None
+    scale_observations: bool
     target: float | None
     search: Literal["objective", "novelty", "hybrid"] | None
     behaviour: str | Behaviour | None

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from hyperneat import Network, NetworkBatch, PaintedBatch, Substrate
 from jitcore.arrays import Array, BoolArray, Float32Array
 from trainers.rollouts.policies import Actor
+from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.team import Team
 
 CACHE_BYTES = 12_000_000  # of substrate weights at a time, to stay within a last-level cache
@@ -34,9 +35,13 @@ class Encoding(Protocol):
         """How many networks should share a batch, at most."""
 
 
-def encoding_for(substrate: Substrate | None, bias_input: bool) -> Encoding:
+def encoding_for(
+    substrate: Substrate | None, bias_input: bool, scaling: Scaling | None = None
+) -> Encoding:
     """The encoding that a run's settings, or a champion's metadata, describe."""
-    return DirectEncoding(bias_input) if substrate is None else SubstrateEncoding(substrate)
+    if substrate is None:
+        return DirectEncoding(bias_input, scaling)
+    return SubstrateEncoding(substrate, scaling)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class DirectEncoding:
     """The network maps an observation to an action itself."""
 
     bias_input: bool  # whether it has a last input that is always 1
+    scaling: Scaling | None
     paints: ClassVar[bool] = False
 
     def io_sizes(self, team: Team) -> tuple[int, int]:
@@ -56,7 +62,12 @@ class DirectEncoding:
 
     def actor(self, policies: Sequence[Network], team: Team, episodes: int) -> "DirectActor":
         """Run the networks themselves."""
-        return DirectActor(NetworkBatch(policies, episodes * team.agents, signed=True), team)
+        batch = NetworkBatch(policies, episodes * team.agents, signed=True)
+
+        def act(inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+            return team.actions(batch(inputs, acting), masks)
+
+        return DirectActor(batch, self.scaling.before(act) if self.scaling else act)
 
     def most_at_once(self, team: Team) -> int:
         """Direct networks are small, so there is no limit that matters."""
@@ -68,11 +79,11 @@ class DirectActor:
     """An `Actor` whose nodes can be looked at as it plays."""
 
     batch: NetworkBatch
-    team: Team
+    act: Actor
 
     def __call__(self, inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
         """Give an action for each acting row."""
-        return self.team.actions(self.batch(inputs, acting), masks)
+        return self.act(inputs, acting, masks)
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,7 @@ class SubstrateEncoding:
     """The network is a CPPN, and the substrate that it paints maps an observation to an action."""
 
     substrate: Substrate
+    scaling: Scaling | None
     paints: ClassVar[bool] = True
 
     def io_sizes(self, team: Team) -> tuple[int, int]:
@@ -107,7 +119,7 @@ class SubstrateEncoding:
                 else team.actions(outputs.clip(-1, 1) if boxed else outputs, masks)
             )
 
-        return act
+        return self.scaling.before(act) if self.scaling else act
 
     def most_at_once(self, team: Team) -> int:
         """As many as have weights that fit the processor's cache."""

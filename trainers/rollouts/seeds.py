@@ -17,6 +17,7 @@ class Stream(IntEnum):
     VALIDATION = 1
     TRAINING = 2
     OPTIMISER = 3  # never for episodes
+    SCALING = 4  # its episodes are among training's
 
 
 def draw_seeds(
@@ -24,7 +25,7 @@ def draw_seeds(
 ) -> Int64Array:
     """Episode seeds from a stream's own range, the same whenever they are asked for."""
     rng = np.random.default_rng([stream, generation, run_seed])
-    return stream * SPAN + rng.integers(SPAN - _MARGIN, size=shape)
+    return min(stream, Stream.TRAINING) * SPAN + rng.integers(SPAN - _MARGIN, size=shape)
 
 
 def evaluation_seeds(first: int, episodes: int) -> Int64Array:

@@ -20,12 +20,14 @@ from trainers.rollouts.encodings import encoding_for
 from trainers.rollouts.episodes import check_finite
 from trainers.rollouts.masks import as_masks
 from trainers.rollouts.policies import Actor
+from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.team import Team
 from trainers.runs.actions import Shape, StoredActions
-from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS
+from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS, replace_file
 from trainers.runs.identity import read_stored
 from trainers.runs.inputs import is_storable
 
+SHIPPED = Path(__file__).parent.parent / "champions"
 MAX_CHAMPION_BYTES = 200_000_000
 MAX_SPACE_VALUES = 10_000_000
 _SIGNS_OF_DAMAGE = ValueError, TypeError, KeyError, ArithmeticError, AssertionError, RecursionError
@@ -44,6 +46,9 @@ class ChampionMetadata(Fields, frozen=True, kw_only=True):
     variants: int = 0  # how many the preset had
     policy_args: Table
     input_shape: Shape
+    scaling: Scaling | None = None
+    observation_names: tuple[str, ...] = ()  # one for each value, if the environment gave them
+    action_names: tuple[str, ...] = ()  # likewise, for each value or choice of an action
     actions: StoredActions
     masked: bool = False  # whether it trained under an action mask
     mask_offset: Annotated[int, msgspec.Meta(ge=0)] | None = None  # if its inputs hold that mask
@@ -77,7 +82,7 @@ class Champion:
     ) -> None:
         self.network, self.metadata, self.folder = network, metadata, folder
         self.live_args: Table = {}  # `env_args` as the objects that `train` was given
-        self.encoding = encoding_for(metadata.substrate, metadata.bias_input)
+        self.encoding = encoding_for(metadata.substrate, metadata.bias_input, metadata.scaling)
         sight = spaces.Box(-np.inf, np.inf, metadata.input_shape)
         self._team = Team(1, sight, metadata.actions.space())
         self.check(self._team, "its own metadata")
@@ -98,6 +103,11 @@ class Champion:
             raise ValueError(
                 f"the champion, trained on {trained_on}, has (inputs, outputs) {has},"
                 f" but {env} needs {needed}"
+            )
+        scaling, values = self.metadata.scaling, math.prod(team.input_shape)
+        if scaling and len(scaling.centre) not in (1, values):
+            raise ValueError(
+                f"the champion scales {len(scaling.centre)} observed values, but {env} has {values}"
             )
 
     def reset(self) -> None:
@@ -157,12 +167,29 @@ class Champion:
         data = self.network.to_json(plain(self.metadata))
         return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
 
+    def save(self, path: str | Path) -> None:
+        """Write the champion as one JSON file, which `load_champion` and every command take.
+
+        Raises:
+            ValueError: If `path` holds anything but a saved champion, which it would replace.
+        """
+        path = Path(path)
+        if path.is_dir() or (path.name == CHAMPION and path.with_name(SETTINGS).exists()):
+            raise ValueError(f"{path} is a folder, or a run's own champion; name a new file")
+        if path.exists():
+            try:
+                load_champion(path)
+            except ValueError:
+                raise ValueError(f"{path} exists, and is not a champion; name a new file") from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, self.to_bytes())
+
 
 def load_champion(run: str | Path, generation: int | None = None) -> Champion:
     """Load a stored champion. This never runs code that the file names.
 
     Args:
-        run: A run's folder, or a champion's file.
+        run: A run's folder, a champion's file, or a shipped champion's name.
         generation: Take this generation's best, counting from 0, in place of the champion.
 
     Returns:
@@ -172,6 +199,8 @@ def load_champion(run: str | Path, generation: int | None = None) -> Champion:
         ValueError: If there is no such champion, or its file is damaged.
     """
     path = Path(run, CHAMPION) if Path(run).is_dir() else Path(run)
+    if not Path(run).exists() and str(run) in (each.stem for each in SHIPPED.iterdir()):
+        path = SHIPPED / f"{run}.json"
     if not path.exists():
         raise ValueError(_why_none(Path(run)))
     text = read_text(path, MAX_CHAMPION_BYTES)

@@ -9,9 +9,10 @@ from inputcheck.values import plain
 from trainers.optimisers.choice import OptimiserFactory
 from trainers.presets import Presets
 from trainers.rollouts import behaviours
-from trainers.rollouts.encodings import encoding_for
+from trainers.rollouts.encodings import Encoding, encoding_for
 from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
 from trainers.rollouts.masks import mask_offset
+from trainers.rollouts.scaling import Scaling, measure_scaling
 from trainers.rollouts.seeds import MAX_EPISODES
 from trainers.rollouts.survey import survey
 from trainers.runs.actions import StoredActions
@@ -36,6 +37,7 @@ class RunSpec:
     behaviour: behaviours.Behaviour | None = None  # the function that `settings.behaviour` names
     optimiser: OptimiserFactory | None = None  # the class that `settings.optimiser` names
     files: Mapping[str, Path] = field(default_factory=dict)  # see `EnvSpec.files`
+    init: Champion | None = None  # to start from
     reporters: Sequence[object] = ()  # neat-python's, which only look on
 
 
@@ -53,8 +55,7 @@ class Task:
             raise ValueError(
                 f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
             )
-        self.encoding = encoding_for(settings.substrate, settings.bias_input)
-        sizes = {self.encoding.io_sizes(each.team) for each in self.surveys}
+        sizes = {self.encoding(None).io_sizes(each.team) for each in self.surveys}
         if len(sizes) > 1:
             raise ValueError(f"variants: they need networks of different sizes, {sorted(sizes)}")
         self.io_sizes = sizes.pop()
@@ -67,6 +68,15 @@ class Task:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
         self._inputs = input_files(first.spec, settings.env_args)
         self._checksums = {key: checksum(path) for key, path in self._inputs.items()}
+
+    def encoding(self, scaling: Scaling | None) -> Encoding:
+        """How this run's networks control an agent."""
+        return encoding_for(self.spec.settings.substrate, self.spec.settings.bias_input, scaling)
+
+    def first_scaling(self) -> Scaling | None:
+        """The scaling of a run that now begins. It keeps that to its end."""
+        settings = self.spec.settings
+        return measure_scaling(self.surveys, settings.seed) if settings.scale_observations else None
 
     def check_as_format_1_played(self) -> None:
         """Refuse a run of 0.1.0 whose native batch was given a longer limit than its own."""
@@ -100,7 +110,7 @@ class Task:
                 copies[name] = path.read_bytes()
         return copies
 
-    def champion(self, chosen: Candidate, folder: Path) -> Champion:
+    def champion(self, chosen: Candidate, scaling: Scaling | None, folder: Path) -> Champion:
         """Give a network all that it needs to act, and to find its task again."""
         first, settings = self.surveys[0], self.spec.settings
         storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
@@ -114,6 +124,9 @@ class Task:
             variants=len(settings.variants),
             policy_args=plain(first.metadata.get("policy_args", {})),
             input_shape=first.team.input_shape,
+            scaling=scaling,
+            observation_names=first.observation_names,
+            action_names=first.action_names,
             actions=StoredActions.of(first.team.action_space),
             masked=first.has_masks,
             mask_offset=mask_offset(first.team) if first.has_masks else None,
