@@ -117,7 +117,9 @@ class _Run:
         networks = self._checked(optimiser.ask())
         returns, scores = self._play(networks, generation)
         columns = optimiser.tell(returns.copy(), scores.behaviours)
-        best = self.selector.note(progress.shortlist, networks, returns, generation)
+        best = self.selector.note(
+            progress.shortlist, networks, returns, generation, optimiser.favourite
+        )
         if progress.shortlist.winner:
             optimiser.on_target(int(returns.argmax()))
 

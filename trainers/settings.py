@@ -13,10 +13,11 @@ from hyperneat.substrates.substrate import Substrate, as_layers
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
 from inputcheck.values import Arguments, Fields, Table, checked, plain
+from trainers.optimisers.options import OPTIONS
 from trainers.presets import Presets
 from trainers.presets.breeding import Sections, merge_sections, read_sections
 
-Trainer = Literal["neat", "hyperneat"]
+Trainer = Literal["neat", "hyperneat", "cmaes", "mapelites"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
@@ -76,9 +77,9 @@ class Settings(Fields, frozen=True, kw_only=True):
     substrate: Suppress[Substrate | None] = None
     """What a CPPN paints; with none, a network controls an agent directly."""
     optimiser: Suppress[str] = "neat"
-    """The name neat, or an `Optimiser` as "module:Class"."""
+    """neat, cmaes, mapelites, or an `Optimiser` as "module:Class"."""
     optimiser_args: Suppress[Table] = field(default_factory=dict)
-    """Keyword arguments of that class."""
+    """Keyword arguments of that optimiser."""
     protocol: Suppress[Literal[1, 2]] = 2
     """1 for a run that 0.1.0 began: it ignores action masks, and time limits behind wrappers."""
 
@@ -109,7 +110,7 @@ def resolve(
 ) -> Settings:
     """Combine a preset, then a neat-python file, then `changes`; the later wins.
 
-    `trainer` is "neat", "hyperneat", or an optimiser as "module:Class".
+    `trainer` is a built-in one's name, or an optimiser as "module:Class".
     """
     if trainer not in get_args(Trainer) and ":" not in trainer:
         raise ValueError(f"unknown trainer {trainer!r}; {suggestion(trainer, get_args(Trainer))}")
@@ -139,6 +140,9 @@ def resolve(
 
     merged = overlay(values, given)
     merged["neat"] = sections
+    if chosen.optimiser in OPTIONS:  # a run keeps every value, in case a default changes
+        options = checked(chosen.optimiser_args, OPTIONS[chosen.optimiser], "optimiser_args")
+        merged["optimiser_args"] = {k: v for k, v in asdict(options).items() if v is not None}
     return replace(  # arguments may be any objects, and go where they are bound as they are
         _checked(merged, ""),
         env_args=values.get("env_args", {}) | dict(given.get("env_args", {})),
@@ -160,7 +164,7 @@ def _starting_values(
         name = str(preset or presets.default_for(trainer, env))
         values = _read_preset(name, trainer, presets)
     implied: Table = {"substrate": {}} if trainer == "hyperneat" else {}
-    named = {} if is_built_in else {"optimiser": trainer}
+    named = {} if trainer in ("neat", "hyperneat") else {"optimiser": trainer}
     return name, implied | values | named | {"protocol": presets.protocol}
 
 

@@ -1,4 +1,4 @@
-"""The command line of both trainers."""
+"""The command line of every trainer."""
 
 import re
 import sys
@@ -13,8 +13,9 @@ from msgspec.structs import asdict
 
 from hyperneat.substrates.substrate import Substrate
 from inputcheck.flags import EnvArgs, parse_pairs
-from inputcheck.values import Table
+from inputcheck.values import Fields, Table
 from trainers.cli.command import run
+from trainers.optimisers.options import CmaOptions, EliteOptions
 from trainers.settings import Settings, Trainer, resolve
 
 
@@ -46,15 +47,36 @@ class HyperCommand(Command):
     substrate: Substrate = field(default_factory=Substrate)
 
 
+@dataclass(frozen=True, kw_only=True)
+class CmaCommand(Command):
+    """Evolve a fixed network's weights. The defaults shown are those that no preset changes."""
+
+    optimiser: CmaOptions = field(default_factory=CmaOptions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EliteCommand(Command):
+    """Fill an archive of unlike networks. The defaults shown are those that no preset changes."""
+
+    optimiser: EliteOptions = field(default_factory=EliteOptions)
+
+
+_COMMANDS: dict[Trainer, type[Command]] = {
+    "neat": Command,
+    "hyperneat": HyperCommand,
+    "cmaes": CmaCommand,
+    "mapelites": EliteCommand,
+}
+
+
 def main(trainer: Trainer) -> None:
     """Run a trainer's command."""
     run(lambda: _train(trainer), if_stopped="Repeat the command with --resume to carry on.")
 
 
 def _train(trainer: Trainer) -> None:
-    kind = HyperCommand if trainer == "hyperneat" else Command
     style = tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands
-    command = tyro.cli(kind, prog=f"python -m trainers.{trainer}", config=style)
+    command = tyro.cli(_COMMANDS[trainer], prog=f"python -m trainers.{trainer}", config=style)
     from trainers.loop import evolve
     from trainers.runs.identity import settings_for
     from trainers.runs.task import RunSpec
@@ -63,6 +85,8 @@ def _train(trainer: Trainer) -> None:
     changes = _given(command.settings) | {"env_args": parse_pairs(command.env_arg)}
     if isinstance(command, HyperCommand):
         changes["substrate"] = _given(command.substrate)
+    if isinstance(command, CmaCommand | EliteCommand):
+        changes["optimiser_args"] = _given(command.optimiser)
     resolver = partial(resolve, trainer, command.env, command.preset, command.config, changes)
     name = re.sub(r"[^\w.-]+", "-", command.env)
     out = command.out or Path("runs", f"{name}-{trainer}-{resolver().seed}")
@@ -82,7 +106,7 @@ def _train(trainer: Trainer) -> None:
     )
 
 
-def _given(values: Settings | Substrate) -> Table:
+def _given(values: Fields) -> Table:
     """The fields whose flags are on the command line. The preset decides the others."""
     flags = {word.partition("=")[0].replace("_", "-") for word in sys.argv[1:]}
     given = {}

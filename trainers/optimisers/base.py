@@ -27,6 +27,8 @@ class Problem:
     """The run's; `settings.population` is how many networks `ask` must give."""
     paints: bool = False
     """Whether the networks are CPPNs, which must be feed-forward and sum their inputs."""
+    init: Network | None = None
+    """The network to start from, if the run has one. It already has these inputs and outputs."""
     generation: int = 0
     """The generation in play, from 0. The trainer keeps it up to date."""
 
@@ -51,10 +53,13 @@ class Optimiser(ABC):
         problem: As given.
         log_names: The files that `logs` adds to.
         stop_reason: Set it to end the run after this generation. The user is told.
+        favourite: The place in `ask`'s list of a network that is likely to be the best, whatever
+            its return in a few episodes. It is the one that is tried against a target.
     """
 
     log_names: tuple[str, ...] = ()
     stop_reason: str | None = None
+    favourite: int | None = None
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

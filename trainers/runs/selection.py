@@ -15,6 +15,8 @@ from trainers.settings import Settings
 
 FIRST_STAGE_SHARE = 0.2  # of the validation episodes, which every candidate plays
 FINALIST_SHARE = 0.25  # of the candidates, which play the rest
+HOPELESS_ERRORS = 2  # standard errors under a target, at which a first stage ends the attempt
+FEWEST_TO_GIVE_UP = 10  # episodes in that stage
 TARGET_SLACK = 1e-9  # ten rewards of 0.1 add up to a hair under 1
 
 
@@ -32,6 +34,7 @@ class Shortlist(msgspec.Struct):
 
     latest: list[Candidate] = []  # the last generation's best
     hall_of_fame: list[Candidate] = msgspec.field(default=[], name="hall")  # of generations' bests
+    favourite: Candidate | None = None  # the optimiser's, in the last generation
     winner: Candidate | None = None  # the one that reached the target
 
 
@@ -44,7 +47,12 @@ class ChampionSelector:
     encoding: Encoding
 
     def note(
-        self, shortlist: Shortlist, networks: list[Network], returns: Float64Array, generation: int
+        self,
+        shortlist: Shortlist,
+        networks: list[Network],
+        returns: Float64Array,
+        generation: int,
+        favourite: int | None = None,
     ) -> Candidate:
         """Take in a generation, see whether it reached the target, and give its best."""
         places = self.settings.candidates
@@ -54,27 +62,33 @@ class ChampionSelector:
             if len(latest) == places:
                 break
         shortlist.latest = list(latest.values())
-        best = shortlist.latest[0]
-        famous = [best, *(each for each in shortlist.hall_of_fame if each.network != best.network)]
+        contenders = shortlist.latest
+        if favourite is not None:
+            own = Candidate(networks[favourite], generation, float(returns[favourite]))
+            shortlist.favourite, contenders = own, [own]
+        first = contenders[0]
+        famous = [first, *(x for x in shortlist.hall_of_fame if x.network != first.network)]
         shortlist.hall_of_fame = sorted(famous, key=lambda each: -each.task_return)[: places // 2]
 
         target = math.inf if self.settings.target is None else self.settings.target - TARGET_SLACK
-        if best.task_return >= target:
-            hopeful = [each for each in shortlist.latest if each.task_return >= target]
-            choice = self._choose(hopeful, occasion=generation + 1)
+        if hopeful := [each for each in contenders if each.task_return >= target]:
+            choice = self._choose(hopeful, generation + 1, target)
             if choice.validation_return is None or choice.validation_return >= target:
                 shortlist.winner = choice
-        return best
+        return shortlist.latest[0]
 
     def select_champion(self, shortlist: Shortlist) -> Candidate:
         """The one that reached the target, or else the best of the shortlist."""
         distinct: dict[Network, Candidate] = {}
-        for each in (*shortlist.latest[:1], *shortlist.hall_of_fame, *shortlist.latest):
+        first = shortlist.latest[0], shortlist.favourite
+        for each in filter(None, (*first, *shortlist.hall_of_fame, *shortlist.latest)):
             distinct.setdefault(each.network, each)
         candidates = list(distinct.values())[: self.settings.candidates]
         return shortlist.winner or self._choose(candidates, occasion=0)
 
-    def _choose(self, candidates: list[Candidate], occasion: int) -> Candidate:
+    def _choose(
+        self, candidates: list[Candidate], occasion: int, target: float = -math.inf
+    ) -> Candidate:
         """Play the candidates on the same fresh episodes, in two stages."""
         if self.settings.champion == "last":
             return candidates[0]
@@ -82,15 +96,23 @@ class ChampionSelector:
         seeds = draw_seeds(Stream.VALIDATION, self.settings.seed, occasion, shape)
         first, second = np.split(seeds, [int(FIRST_STAGE_SHARE * shape[1])], axis=1)
         stages = (first, math.ceil(FINALIST_SHARE * len(candidates))), (second, 1)
-        totals = np.zeros(len(candidates))
+        totals, played = np.zeros(len(candidates)), 0
         for episodes, places in stages:
             if not episodes.size:
                 continue
             networks = [each.network for each in candidates]
             same_for_all = np.broadcast_to(episodes, (len(networks), *episodes.shape))
-            scores = self.evaluator.score(self.encoding, networks, same_for_all)
-            totals += scores.returns.sum(axis=(1, 2))
+            returns = self.evaluator.score(self.encoding, networks, same_for_all).returns
+            totals, played = totals + returns.sum(axis=(1, 2)), played + episodes.size
             through = np.argsort(-totals, kind="stable")[:places]
             candidates, totals = [candidates[i] for i in through], totals[through]
-        mean = float(totals[0] / seeds.size)
-        return msgspec.structs.replace(candidates[0], validation_return=mean)
+            if _is_hopeless(returns[through[0]], target):
+                break
+        return msgspec.structs.replace(candidates[0], validation_return=float(totals[0] / played))
+
+
+def _is_hopeless(returns: Float64Array, target: float) -> bool:
+    if returns.size < FEWEST_TO_GIVE_UP:
+        return False
+    error = returns.std(ddof=1) / math.sqrt(returns.size)
+    return bool(returns.mean() + HOPELESS_ERRORS * error < target)

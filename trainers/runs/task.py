@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from inputcheck.values import plain
-from trainers.optimisers.choice import OptimiserFactory
+from trainers.optimisers.choice import OptimiserFactory, users_optimiser
 from trainers.presets import Presets
 from trainers.rollouts import behaviours
 from trainers.rollouts.encodings import Encoding, encoding_for
@@ -24,7 +24,6 @@ from trainers.runs.inputs import MAX_COPY_BYTES, checksum, copy_name, input_file
 from trainers.runs.modules import versions
 from trainers.runs.selection import Candidate
 from trainers.settings import Settings
-from trainers.user_code import import_callable
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,7 @@ class Task:
         self.io_sizes = sizes.pop()
         behaviour = spec.behaviour or behaviours.choose(settings.behaviour, first.first_info)
         self.behaviour = None if settings.search == "objective" else behaviour
-        self.optimiser = spec.optimiser  # None for NEAT
-        if self.optimiser is None and settings.optimiser != "neat":
-            self.optimiser = import_callable(settings.optimiser)
+        self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
         if settings.fatal_events and "died" not in first.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
         self._inputs = input_files(first.spec, settings.env_args)

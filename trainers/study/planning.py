@@ -12,6 +12,7 @@ from inputcheck.names import suggestion
 from inputcheck.values import Arguments, Table
 from trainers.evaluation import find_policy
 from trainers.notices import notify
+from trainers.optimisers.choice import users_optimiser
 from trainers.presets import Presets
 from trainers.rollouts import behaviours
 from trainers.rollouts.env_spec import EnvSpec
@@ -22,7 +23,6 @@ from trainers.runs.inputs import named_file
 from trainers.settings import overlay, resolve
 from trainers.study.design import Condition, Study
 from trainers.study.jobs import Job
-from trainers.user_code import import_callable
 
 
 class Request(NamedTuple):
@@ -103,9 +103,7 @@ def _condition_job(request: Request, condition: Condition) -> Job:
     behaviour = behaviours.choose(settings.behaviour, first.first_info)
     functions = {
         "the behaviour": None if settings.search == "objective" else behaviour,
-        "the optimiser": None
-        if settings.optimiser == "neat"
-        else import_callable(settings.optimiser),
+        "the optimiser": users_optimiser(settings.optimiser),
     }
     return _with_dependencies(job, variants, functions)
 

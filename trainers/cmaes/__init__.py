@@ -1,0 +1,1 @@
+"""CMA-ES: evolve the weights of a fixed network."""

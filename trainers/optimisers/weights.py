@@ -1,0 +1,63 @@
+"""The weights of one fixed network, as a space in which a step of 1 means the same everywhere."""
+
+import math
+
+import numpy as np
+
+from hyperneat import Layered, Network
+from hyperneat.networks.activations import ACTIVATIONS
+from jitcore.arrays import Float64Array
+from trainers.optimisers.base import Problem
+from trainers.optimisers.options import ShapeOptions
+
+COLD_SIGMA, WARM_SIGMA = 0.5, 0.1
+MAX_WEIGHTS = 5_000_000  # over all the networks of a generation
+
+
+class WeightSpace:
+    """The origin is the run's starting network: its `init`, or else a new one that does nothing.
+
+    A node's weights are measured in units that shrink with its count of inputs, so that no node
+    starts saturated, however wide the network is.
+    """
+
+    def __init__(self, problem: Problem, options: ShapeOptions) -> None:
+        self._shape = problem.init or _blank(problem, options)
+        self._units = np.array(_units(self._shape))
+        self._origin = self._shape.parameters()
+        self.size = len(self._origin)
+        self.sigma = options.sigma or (WARM_SIGMA if problem.init else COLD_SIGMA)
+        if problem.init is None:  # hidden nodes that start alike would have nothing to offer
+            nodes = self._shape.nodes
+            is_hidden = [node.key >= problem.outputs for node in nodes]
+            hidden = np.repeat(is_hidden, [len(node.links) + 1 for node in nodes])
+            self._origin += hidden * self._units * problem.rng(1).normal(size=self.size)
+
+    def network(self, point: Float64Array) -> Network:
+        """The network at a point."""
+        return self._shape.with_parameters(self._origin + point * self._units)
+
+
+def _blank(problem: Problem, options: ShapeOptions) -> Network:
+    hidden = [size for size in options.hidden if size]
+    sizes = np.array([problem.inputs, *hidden, problem.outputs])
+    direct = problem.inputs * problem.outputs if options.direct and hidden else 0
+    weights, population = int((sizes[:-1] + 1) @ sizes[1:]) + direct, problem.settings.population
+    if population * weights > MAX_WEIGHTS:
+        raise ValueError(
+            f"a generation holds at most {MAX_WEIGHTS:,} weights, not {population} networks of"
+            f" {weights:,}; use fewer hidden nodes, or HyperNEAT"
+        )
+    shape = Layered(problem.inputs, problem.outputs, hidden, options.activation, options.direct)
+    network = shape.network(np.zeros(shape.size))
+    nodes = (x._replace(activation="tanh") if x.key < problem.outputs else x for x in network.nodes)
+    return network._replace(nodes=tuple(nodes))
+
+
+def _units(network: Network) -> list[float]:
+    """For each of its parameters, the change that moves the node's curve by about 1 in all."""
+    units = []
+    for node in network.nodes:
+        unit = 1 / (ACTIVATIONS[node.activation].gain * math.sqrt(len(node.links) + 1))
+        units += [unit / (abs(node.response) or 1)] * len(node.links) + [unit]
+    return units
