@@ -85,10 +85,7 @@ def prepare_evaluation(
         raise ValueError("; ".join(reasons))
 
     arguments = {key: value for key, value in trained.arguments.items() if key not in shaping}
-    theirs = first.metadata.get("policy_args", {})
-    for key, value in metadata.policy_args.items():
-        if key in theirs and key not in settled and not _alike(value, theirs[key]):
-            arguments[key] = value
+    arguments |= found.arguments_for(first, settled)
     final = survey(EnvSpec(env, arguments | dict(given), protocol=metadata.protocol))
     found.check(final.team, name_of(env))
     now = final.metadata.get("rules_version")
@@ -98,13 +95,6 @@ def prepare_evaluation(
             f" and now plays under {now}"
         )
     return Evaluation(found, per, final, tuple(trained.notes))
-
-
-def _alike(first: object, second: object) -> bool:
-    """Whether two values are equal, taking a list for a tuple, as JSON does."""
-    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
-        return len(first) == len(second) and all(map(_alike, first, second))
-    return bool(plain(first) == plain(second))
 
 
 class _Trained(NamedTuple):

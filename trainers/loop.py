@@ -73,7 +73,8 @@ class _Run:
         self.task, self.evaluator, self.settings = task, evaluator, task.spec.settings
         if self.settings.protocol == 1 and evaluator.native:
             task.check_as_format_1_played()
-        self.problem = Problem(*task.io_sizes, self.settings, task.encoding(None).paints)
+        init = task.warm_start.network if task.warm_start else None
+        self.problem = Problem(*task.io_sizes, self.settings, task.encoding(None).paints, init)
         self.optimiser = make_optimiser(self.problem, task.optimiser, task.spec.reporters)
 
     def start(self, folder: RunFolder) -> None:

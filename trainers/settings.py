@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from msgspec import Meta, field
 from msgspec.structs import asdict, replace
@@ -97,6 +97,14 @@ class _Header(Fields, frozen=True, kw_only=True):
     extends: str | None = None  # a built-in preset
 
 
+class Inherited(NamedTuple):
+    """The settings without which the champion that a run starts from would act otherwise."""
+
+    substrate: Substrate | None
+    bias_input: bool
+    recurrent: bool
+
+
 Resolver = Callable[[Presets], Settings]  # `resolve`, with all but the built-in presets given
 
 
@@ -107,8 +115,9 @@ def resolve(
     config: str | Path | None = None,
     changes: Arguments | None = None,
     presets: Presets | None = None,
+    inherited: Inherited | None = None,
 ) -> Settings:
-    """Combine a preset, then a neat-python file, then `changes`; the later wins.
+    """Combine a preset, what is `inherited`, a neat-python file and `changes`; the later wins.
 
     `trainer` is a built-in one's name, or an optimiser as "module:Class".
     """
@@ -122,6 +131,14 @@ def resolve(
     presets, given = presets or Presets.current(), Table(changes or {})
     name, values = _starting_values(trainer, env, preset, presets)
     layers = [(name, _checked(values, name).neat)]
+    if inherited:
+        values["bias_input"] = inherited.bias_input
+        if inherited.substrate and trainer == "neat":
+            raise ValueError("init: that champion is a CPPN; start trainers.hyperneat from it")
+        if inherited.substrate:
+            values["substrate"] = asdict(inherited.substrate)
+        if inherited.recurrent and overlay(values, given).get("optimiser", "neat") == "neat":
+            layers.append(("init", {"DefaultGenome": {"feed_forward": False}}))
     if config is not None:
         layers.append((str(config), read_sections(Path(config))))
     layers.append(("neat", _checked(given, "").neat))

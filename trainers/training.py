@@ -15,7 +15,7 @@ from trainers.loop import evolve
 from trainers.optimisers.choice import OptimiserFactory
 from trainers.rollouts.behaviours import Behaviour
 from trainers.rollouts.env_spec import Environment, name_of
-from trainers.runs.champion import Champion
+from trainers.runs.champion import Champion, load_champion
 from trainers.runs.identity import settings_for
 from trainers.runs.task import RunSpec
 from trainers.settings import Settings, resolve
@@ -55,6 +55,7 @@ def train(
     trainer: str | OptimiserFactory = "neat",
     preset: str | Path | Settings | None = None,
     config: str | Path | None = None,
+    init: str | Path | Champion | None = None,
     out: str | Path | None = None,
     resume: bool = False,
     workers: int | None = None,
@@ -67,10 +68,13 @@ def train(
         env: An id, "module:callable", or a factory. A factory is called with `env_args`, and makes
             a new Gymnasium or PettingZoo environment each time. If it has a `num_envs` parameter,
             it makes a Gymnasium `VectorEnv` of that size.
-        trainer: "neat", "hyperneat", or your own `Optimiser` class, itself or as "module:Class".
+        trainer: "neat", "hyperneat", "cmaes", "mapelites", or your own `Optimiser` class, itself
+            or as "module:Class".
         preset: The settings to start from: a built-in preset's name, a TOML file or a `Settings`.
             By default, the preset that was made for this trainer and environment.
         config: A neat-python file, whole or with only the keys to change.
+        init: A champion to start from: itself, its run, its file or a shipped name. Its task may
+            have had other inputs, and those that are new start with no effect.
         out: The run's folder. Without one, nothing is kept but the champion.
         resume: Carry on with the run in `out`, if there is one.
         workers: Cores to use; all by default. The result does not depend on it.
@@ -96,13 +100,23 @@ def train(
     behaviour = settings.get("behaviour")
     if behaviour is not None:
         changes["behaviour"] = name_of(behaviour)
-    resolver = partial(resolve, name_of(trainer), name_of(env), preset, config, changes)
+    start = init if init is None or isinstance(init, Champion) else load_champion(init)
+    resolver = partial(
+        resolve,
+        name_of(trainer),
+        name_of(env),
+        preset,
+        config,
+        changes,
+        inherited=start.inherited if start else None,
+    )
     with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
         spec = RunSpec(
             env,
             *settings_for(Path(folder), resume, resolver),
             behaviour=behaviour if callable(behaviour) else None,
             optimiser=trainer if callable(trainer) else None,
+            init=start,
             reporters=reporters,
         )
         return evolve(spec, Path(folder), resume=resume, workers=workers)

@@ -1,7 +1,7 @@
 """A genome's network as plain data, and neat-python's JSON form of it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -60,6 +60,20 @@ class Network(NamedTuple):
         for key, activation, aggregation, _, response, links in self.nodes:
             weighted = tuple((source, next(values)) for source, _ in links)
             nodes.append(Node(key, activation, aggregation, next(values), response, weighted))
+        return self._replace(nodes=tuple(nodes))
+
+    def linked_to(self, inputs: Iterable[int]) -> Self:
+        """Link some inputs, counted from 0, to each output and each node that reads an input.
+
+        The new links have weight 0, so it acts as before. Only nodes that sum can take them.
+        """
+        keys, nodes = [-1 - i for i in inputs], []
+        for node in self.nodes:
+            sources = {source for source, _ in node.links}
+            takes = node.key < self.outputs or min(sources, default=0) < 0
+            new = [(key, 0.0) for key in keys if key not in sources]
+            fits = takes and node.aggregation == "sum"
+            nodes.append(node._replace(links=(*node.links, *new)) if fits else node)
         return self._replace(nodes=tuple(nodes))
 
     @classmethod

@@ -80,9 +80,15 @@ class Substrate(Fields, frozen=True, kw_only=True):
             force_setattr(self, name, _as_tuples(getattr(self, name)))
 
     @property
+    def cppn_input_names(self) -> list[str]:
+        """What each input of its CPPN is."""
+        absolute, delta = ["x1", "y1", "x2", "y2"] * self.absolute, ["dx", "dy"] * self.delta
+        return [*absolute, *delta, *["distance"] * self.distance, "bias"]
+
+    @property
     def cppn_inputs(self) -> int:
         """How many inputs its CPPN needs."""
-        return 4 * self.absolute + 2 * self.delta + self.distance + 1
+        return len(self.cppn_input_names)
 
     @property
     def cppn_outputs(self) -> int:

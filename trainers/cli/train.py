@@ -31,6 +31,8 @@ class Command:
     """A built-in preset's name or a TOML file; by default the one made for this environment."""
     config: Path | None = None
     """A neat-python file, whole or with only the keys to change."""
+    init: str | None = None
+    """Start from this champion: a run's folder, a champion's file or a shipped name."""
     out: Path | None = None
     """The run's folder; by default runs/ENV-TRAINER-SEED."""
     resume: bool = False
@@ -78,6 +80,7 @@ def _train(trainer: Trainer) -> None:
     style = tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands
     command = tyro.cli(_COMMANDS[trainer], prog=f"python -m trainers.{trainer}", config=style)
     from trainers.loop import evolve
+    from trainers.runs.champion import load_champion
     from trainers.runs.identity import settings_for
     from trainers.runs.task import RunSpec
     from trainers.viz.plots import plot_run
@@ -87,12 +90,21 @@ def _train(trainer: Trainer) -> None:
         changes["substrate"] = _given(command.substrate)
     if isinstance(command, CmaCommand | EliteCommand):
         changes["optimiser_args"] = _given(command.optimiser)
-    resolver = partial(resolve, trainer, command.env, command.preset, command.config, changes)
+    init = None if command.init is None else load_champion(command.init)
+    resolver = partial(
+        resolve,
+        trainer,
+        command.env,
+        command.preset,
+        command.config,
+        changes,
+        inherited=init.inherited if init else None,
+    )
     name = re.sub(r"[^\w.-]+", "-", command.env)
     out = command.out or Path("runs", f"{name}-{trainer}-{resolver().seed}")
     settings, presets = settings_for(out, command.resume, resolver)
     with _progress_bar(settings.generations) as show:
-        spec = RunSpec(command.env, settings, presets)
+        spec = RunSpec(command.env, settings, presets, init=init)
         champion = evolve(
             spec, out, resume=command.resume, workers=command.workers, on_generation=show
         )

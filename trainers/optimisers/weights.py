@@ -22,7 +22,8 @@ class WeightSpace:
     """
 
     def __init__(self, problem: Problem, options: ShapeOptions) -> None:
-        self._shape = problem.init or _blank(problem, options)
+        init = problem.init  # NEAT may have left inputs unlinked, and here no link can be added
+        self._shape = init.linked_to(range(init.inputs)) if init else _blank(problem, options)
         self._units = np.array(_units(self._shape))
         self._origin = self._shape.parameters()
         self.size = len(self._origin)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,11 +22,13 @@ from trainers.rollouts.episodes import check_finite
 from trainers.rollouts.masks import as_masks
 from trainers.rollouts.policies import Actor
 from trainers.rollouts.scaling import Scaling
+from trainers.rollouts.survey import Survey
 from trainers.rollouts.team import Team
 from trainers.runs.actions import Shape, StoredActions
 from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS, replace_file
 from trainers.runs.identity import read_stored
 from trainers.runs.inputs import is_storable
+from trainers.settings import Inherited
 
 SHIPPED = Path(__file__).parent.parent / "champions"
 MAX_CHAMPION_BYTES = 200_000_000
@@ -110,6 +113,20 @@ class Champion:
                 f"the champion scales {len(scaling.centre)} observed values, but {env} has {values}"
             )
 
+    @property
+    def inherited(self) -> Inherited:
+        """What a run that starts from this champion takes over."""
+        return Inherited(self.metadata.substrate, self.metadata.bias_input, self.network.recurrent)
+
+    def arguments_for(self, task: Survey, settled: Collection[str]) -> Table:
+        """The arguments, besides the `settled`, that would make a task show it what it knows."""
+        theirs = task.metadata.get("policy_args", {})
+        return {
+            key: value
+            for key, value in self.metadata.policy_args.items()
+            if key in theirs and key not in settled and not _alike(value, theirs[key])
+        }
+
     def reset(self) -> None:
         """Clear a recurrent network's memory. Call it as each episode starts."""
         self._actor: Actor | None = None
@@ -183,6 +200,13 @@ class Champion:
                 raise ValueError(f"{path} exists, and is not a champion; name a new file") from None
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, self.to_bytes())
+
+
+def _alike(first: object, second: object) -> bool:
+    """Whether two values are equal, taking a list for a tuple, as JSON does."""
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return len(first) == len(second) and all(map(_alike, first, second))
+    return bool(plain(first) == plain(second))
 
 
 def load_champion(run: str | Path, generation: int | None = None) -> Champion:

@@ -9,6 +9,7 @@ import filelock
 
 SETTINGS = "settings.toml"
 PRESETS_COPY = "presets.json"
+INIT_COPY = "init.json"
 CHECKPOINT = "checkpoint.json"
 CHAMPION = "champion.json"
 BEST_SO_FAR = "best-so-far.json"

@@ -18,6 +18,7 @@ from trainers.runs.files import (
     BEST_SO_FAR,
     CHAMPION,
     CHECKPOINT,
+    INIT_COPY,
     LOCK,
     LOGS,
     PRESETS_COPY,
@@ -29,7 +30,7 @@ from trainers.runs.files import (
 from trainers.runs.identity import Identity, read_stored
 
 State = TypeVar("State")
-_TAKEN = *LOGS, SETTINGS, PRESETS_COPY, CHECKPOINT, CHAMPION, BEST_SO_FAR, LOCK
+_TAKEN = *LOGS, SETTINGS, PRESETS_COPY, INIT_COPY, CHECKPOINT, CHAMPION, BEST_SO_FAR, LOCK
 
 
 class _Checkpoint(msgspec.Struct):

@@ -26,6 +26,7 @@ class Identity:
 
     env: str
     rules_version: object
+    init: str | None  # the champion that it started from
     settings: Settings
     depends_on: Dependencies
     versions: dict[str, str]
@@ -37,6 +38,7 @@ class Identity:
             "format_version": FORMAT_VERSION,
             "env": self.env,
             "rules_version": self.rules_version,
+            "init": self.init,
         }
         return tomllib.loads(as_toml(head | plain(self.settings)))
 

@@ -1,9 +1,12 @@
 """What a run trains on, and all that is stored about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+
+from msgspec import structs
 
 from inputcheck.values import plain
 from trainers.optimisers.choice import OptimiserFactory, users_optimiser
@@ -18,11 +21,12 @@ from trainers.rollouts.survey import survey
 from trainers.runs.actions import StoredActions
 from trainers.runs.champion import Champion, ChampionMetadata
 from trainers.runs.dependencies import dependencies
-from trainers.runs.files import PRESETS_COPY
+from trainers.runs.files import INIT_COPY, PRESETS_COPY
 from trainers.runs.identity import Identity
 from trainers.runs.inputs import MAX_COPY_BYTES, checksum, copy_name, input_files, is_storable
 from trainers.runs.modules import versions
 from trainers.runs.selection import Candidate
+from trainers.runs.warm_start import WarmStart, describe_start
 from trainers.settings import Settings
 
 
@@ -44,7 +48,8 @@ class Task:
     """A run's environments, looked over. It checks all that can be checked before any is played."""
 
     def __init__(self, spec: RunSpec) -> None:
-        self.spec, self.env, settings = spec, name_of(spec.env), spec.settings
+        self.spec = spec = _with_policy_args(spec)
+        self.env, settings = name_of(spec.env), spec.settings
         self.surveys = [
             survey(EnvSpec(spec.env, arguments, spec.files, settings.protocol))
             for arguments in settings.each_variant()
@@ -58,6 +63,7 @@ class Task:
         if len(sizes) > 1:
             raise ValueError(f"variants: they need networks of different sizes, {sorted(sizes)}")
         self.io_sizes = sizes.pop()
+        self.warm_start = WarmStart(spec.init, first, settings) if spec.init else None
         behaviour = spec.behaviour or behaviours.choose(settings.behaviour, first.first_info)
         self.behaviour = None if settings.search == "objective" else behaviour
         self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
@@ -73,7 +79,10 @@ class Task:
     def first_scaling(self) -> Scaling | None:
         """The scaling of a run that now begins. It keeps that to its end."""
         settings = self.spec.settings
-        return measure_scaling(self.surveys, settings.seed) if settings.scale_observations else None
+        measured = (
+            measure_scaling(self.surveys, settings.seed) if settings.scale_observations else None
+        )
+        return self.warm_start.scaling(measured) if self.warm_start else measured
 
     def check_as_format_1_played(self) -> None:
         """Refuse a run of 0.1.0 whose native batch was given a longer limit than its own."""
@@ -92,6 +101,7 @@ class Task:
         return Identity(
             env=self.env,
             rules_version=self.surveys[0].metadata.get("rules_version"),
+            init=describe_start(self.spec.init) if self.spec.init else None,
             settings=self.spec.settings,
             depends_on=dependencies(self.surveys, functions),
             versions=versions(self.surveys[0].classes),
@@ -101,6 +111,8 @@ class Task:
     def copies(self) -> dict[str, bytes]:
         """The files that a run's folder keeps, so that it outlives changes to the originals."""
         copies = {PRESETS_COPY: self.spec.presets.to_bytes()}
+        if self.spec.init:
+            copies[INIT_COPY] = self.spec.init.to_bytes()
         for key, path in self._inputs.items():
             if path.stat().st_size <= MAX_COPY_BYTES:
                 name = copy_name(str(self.spec.settings.env_args[key]), self._checksums[key])
@@ -136,3 +148,13 @@ class Task:
         champion = Champion(chosen.network, metadata, folder)
         champion.live_args = settings.env_args
         return champion
+
+
+def _with_policy_args(spec: RunSpec) -> RunSpec:
+    """A starting champion brings the arguments that shape its inputs, unless they are given."""
+    if spec.init is None:
+        return spec
+    settings, variants = spec.settings, spec.settings.each_variant()
+    settled = {*chain.from_iterable(variants), *getattr(spec.env, "keywords", ())}
+    carried = spec.init.arguments_for(survey(EnvSpec(spec.env, variants[0], spec.files)), settled)
+    return replace(spec, settings=structs.replace(settings, env_args=carried | settings.env_args))

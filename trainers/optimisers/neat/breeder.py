@@ -8,12 +8,15 @@ from itertools import count
 
 import msgspec
 import neat
+import numpy as np
 from neat.reporting import BaseReporter, ReporterSet
 from neat.species import Species
 
+from hyperneat import Network
 from trainers.optimisers.neat.genome import Genome, Link, Node
 from trainers.optimisers.neat.standard import Population
 
+WARM_SPREADS = 0.02, 0.6  # of the weights of a run that starts from a champion
 _GLOBAL_RANDOM = threading.Lock()
 _NODE_FIELDS = ("key", "bias", "response", "activation", "aggregation", "time_constant", "position")
 
@@ -51,7 +54,14 @@ class BreederState(msgspec.Struct):
 class Breeder:
     """Unlike `neat.Population.run`, it leaves evaluation and champions to its caller."""
 
-    def __init__(self, config: neat.Config, seed: int, reporters: Sequence[BaseReporter]) -> None:
+    def __init__(
+        self,
+        config: neat.Config,
+        seed: int,
+        reporters: Sequence[BaseReporter],
+        init: Network | None = None,
+    ) -> None:
+        self._init = init
         self.config, self._seed, self.reporters = config, seed, ReporterSet()
         for reporter in reporters:
             self.reporters.add(reporter)
@@ -89,9 +99,24 @@ class Breeder:
 
     def _fresh_population(self) -> Population:
         config = self.config
+        if self._init is not None:
+            return self._population_around(self._init)
         population: Population = self._reproduction.create_new(
             config.genome_type, config.genome_config, config.pop_size
         )
+        return population
+
+    def _population_around(self, network: Network) -> Population:
+        """The network itself, and copies whose weights stray from it by a little or by more."""
+        rules, first = self.config.genome_config, self._reproduction.child_of(self.config)
+        first.configure_from(network, rules)
+        population = {first.key: first}
+        for spread in np.geomspace(*WARM_SPREADS, self.config.pop_size - 1).tolist():
+            child = self._reproduction.child_of(self.config, first)
+            child.connections = {key: link.copy() for key, link in first.connections.items()}
+            for link in child.connections.values():
+                link.nudge(random.gauss(0, spread), rules)
+            population[child.key] = child
         return population
 
     @contextmanager

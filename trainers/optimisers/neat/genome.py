@@ -8,6 +8,8 @@ import neat
 from neat.genes import DefaultConnectionGene, DefaultNodeGene
 from neat.genome import DefaultGenomeConfig
 
+from hyperneat import Network
+
 Key = tuple[int, int]
 DISABLED_IN_CHILD = 0.75  # if either parent has the gene disabled
 # neat-python has only private names for the objects that draw and mutate a gene's values.
@@ -106,6 +108,23 @@ class Genome(neat.DefaultGenome):
         # neat-python numbers each genome's first hidden nodes apart, which stops them from mating.
         config.node_indexer = count(config.num_outputs)
         super().configure_new(config)
+
+    def configure_from(self, network: Network, config: DefaultGenomeConfig) -> None:
+        """Express as `network` does."""
+        sources = {source for node in network.nodes for source, _ in node.links if source >= 0}
+        self.nodes = {key: self.create_node(config, key) for key in sorted(sources)}
+        limit = min(config.weight_max_value, -config.weight_min_value)
+        for place, node in enumerate(network.nodes, 1):
+            # Weights past the limit would be cut to it, so move their excess into the response.
+            largest = max((abs(weight) for _, weight in node.links), default=0)
+            excess = largest / limit if largest > limit > 0 and node.aggregation == "sum" else 1
+            gene = self.nodes[node.key] = self.create_node(config, node.key)
+            gene.activation, gene.aggregation = node.activation, node.aggregation
+            gene.bias, gene.response = node.bias, node.response * excess
+            gene.position = place / len(network.nodes) if node.key in sources else 1.0
+            for source, weight in node.links:
+                self.add_link(config, (source, node.key), weight / excess)
+        config.node_indexer = count(max(self.nodes) + 1)
 
     def configure_copy(self, parent: Self) -> None:
         """Share the parent's genes. A rule that changes one must put a copy in its place."""

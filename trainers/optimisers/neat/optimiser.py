@@ -7,6 +7,7 @@ from neat.reporting import BaseReporter
 
 from hyperneat import Network
 from jitcore.arrays import Float32Array, Float64Array
+from trainers.notices import notify
 from trainers.optimisers.base import Columns, Optimiser, Problem
 from trainers.optimisers.neat.breeder import Breeder, BreederState
 from trainers.optimisers.neat.config import build_config
@@ -27,7 +28,9 @@ class Neat(Optimiser):
         rules = self._config.genome_config
         if problem.paints and (not rules.feed_forward or rules.aggregation_options != ["sum"]):
             raise ValueError("a CPPN needs feed_forward = True and aggregation_options = sum")
-        self._breeder = Breeder(self._config, settings.seed, reporters)
+        if problem.init:
+            _check_recurrence(problem.init, rules.feed_forward)
+        self._breeder = Breeder(self._config, settings.seed, reporters, problem.init)
         self._genomes: list[Genome] = []  # of the last `ask`
         self._species_rows = ""
 
@@ -66,3 +69,14 @@ class Neat(Optimiser):
     def restore(self, state: object) -> None:
         """Take back what `state` gave, as JSON holds it."""
         self._breeder.restore(msgspec.convert(state, BreederState, str_keys=True))
+
+
+def _check_recurrence(init: Network, feed_forward: bool) -> None:
+    if init.recurrent and feed_forward:
+        raise ValueError("init: that champion is recurrent, so it needs feed_forward = False")
+    is_deep = any(source >= 0 for node in init.nodes for source, _ in node.links)
+    if is_deep and not init.recurrent and not feed_forward:
+        notify(
+            "in a recurrent network each link takes a step, so the champion's hidden nodes now"
+            " act later than they did"
+        )
