@@ -18,7 +18,7 @@ from inputcheck.version import __version__
 if TYPE_CHECKING:
     from trainers.notices import TrainerWarning
     from trainers.optimisers.base import Optimiser, Problem
-    from trainers.rollouts.behaviours import Trace
+    from trainers.rollouts.traces import Trace
     from trainers.runs.champion import Champion, load_champion
     from trainers.scoring import Result, score
     from trainers.settings import Settings
@@ -30,7 +30,7 @@ _HOMES = {
     "Problem": "optimisers.base",
     "Result": "scoring",
     "Settings": "settings",
-    "Trace": "rollouts.behaviours",
+    "Trace": "rollouts.traces",
     "TrainerWarning": "notices",
     "load_champion": "runs.champion",
     "score": "scoring",

@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from inputcheck.values import Table
-from jitcore.arrays import Array, BoolArray, Float32Array
+from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
 from trainers.rollouts.masks import as_masks, find_mask
 from trainers.rollouts.team import Space, Team, network_shape, team_of
 from trainers.user_code import Function
@@ -45,6 +45,10 @@ class EnvAdapter(ABC):
     @abstractmethod
     def team_observation(self) -> object:
         """The latest observation, for a policy that drives the whole team."""
+
+    def agents_info(self) -> dict[str, Float64Array]:
+        """The numbers in each agent's own info, if they have one each, as (agents, ...)."""
+        return {}
 
     def layers(self) -> Iterator[Anything]:
         """The environment's wrappers from the outside in, and then the environment itself."""
@@ -139,10 +143,12 @@ class PettingZooAdapter(EnvAdapter):
         self.rewards: list[float] = []  # of the agents that the last step paid
         self._flat = np.zeros((len(each), spaces.flatdim(each[0][0])), np.float32)
         self._known: dict[str, Array] = {}
+        self._infos: list[Info] = []  # each agent's last value of each key
 
     def reset(self, seed: int) -> tuple[Float32Array, Info]:
         """Start an episode, and check its first observations."""
         self._flat[:], self._known = 0, {}
+        self._infos = [{} for _ in self._names]
         return self._observe(*self._call(self.env.reset, 2, seed=seed))
 
     def step(self, actions: Array) -> tuple[Float32Array, float, bool, Info]:
@@ -168,6 +174,10 @@ class PettingZooAdapter(EnvAdapter):
         """All agents' observations, flat and in a row; or the only agent's own."""
         return self._flat.flatten() if self.team.agents > 1 else self.observations[0]
 
+    def agents_info(self) -> dict[str, Float64Array]:
+        """An agent that has left keeps its last."""
+        return stack_numbers(self._infos)
+
     def _observe(
         self, observations: Mapping[str, object], infos: Mapping[str, Info]
     ) -> tuple[Float32Array, Info]:
@@ -176,6 +186,7 @@ class PettingZooAdapter(EnvAdapter):
         self.masks = None
         for i, name in enumerate(self._names):
             own = infos.get(name, {})
+            self._infos[i] |= own
             if name in observations:
                 self.observations[i] = observations[name]
                 self._flat[i] = _flatten(team.observation_space, observations[name])
@@ -202,6 +213,20 @@ def is_numeric(value: object) -> bool:
     if isinstance(value, tuple | list):
         return all(isinstance(item, int | float | np.number) for item in value)
     return isinstance(value, int | float)
+
+
+def stack_numbers(infos: Sequence[Info]) -> dict[str, Float64Array]:
+    """Join the numeric entries of several infos along a new first axis; NaN where one has none."""
+    stacked: dict[str, Float64Array] = {}
+    for i, info in enumerate(infos):
+        for key, value in info.items():
+            if not is_numeric(value):
+                continue
+            if key not in stacked:
+                stacked[key] = np.full((len(infos), *np.shape(value)), np.nan)
+            if np.shape(value) == stacked[key].shape[1:]:
+                stacked[key][i] = value
+    return stacked
 
 
 def _step_counts(limits: list[object]) -> list[int]:

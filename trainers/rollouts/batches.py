@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array, Int64Array
-from trainers.rollouts.adapters import Anything, EnvAdapter, Info, is_numeric
+from trainers.rollouts.adapters import Anything, EnvAdapter, Info, is_numeric, stack_numbers
 from trainers.rollouts.team import Team, team_of
 
 VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
@@ -34,6 +34,9 @@ class Batch(Protocol):
     def last_info(self) -> dict[str, Float64Array]:
         """Each world's single numbers as its episode ended; NaN where it had none."""
 
+    def numeric_info(self) -> dict[str, Float64Array]:
+        """Each world's numbers and arrays now, or as its episode ended; NaN where it has none."""
+
     def close(self) -> None:
         """Close the environments."""
 
@@ -55,7 +58,8 @@ class NativeBatch:
 
     def reset(self, seeds: Int64Array) -> tuple[Float32Array, Info]:
         """Start every world from its own seed, if the batch can; else all from the first."""
-        self._info: Info = {}  # as each world ended
+        self._info: Info = {}  # the last step's
+        self._endings: dict[str, Float64Array] = {}  # the numeric info when a world last ended
         self._running = np.ones(len(seeds), bool)
         # Other people's batches may take only one seed.
         seed = seeds.tolist() if self.seeds_each_world else int(seeds[0])
@@ -66,28 +70,27 @@ class NativeBatch:
         """Step all worlds in one call."""
         results = self._env.step(actions.reshape(self._action_shape))
         observations, rewards, terminated, truncated, info = results
-        if self.freezes:
-            self._info = info
-        elif self.seeds_each_world:
-            self._keep_endings(self._running & (terminated | truncated), info)
-        return self._flat(observations), rewards, terminated, truncated, info
-
-    def _keep_endings(self, ending: BoolArray, info: Info) -> None:
-        if ending.any():
+        self._info = info
+        if not self.freezes and (ending := self._running & (terminated | truncated)).any():
+            self._endings = self.numeric_info()
             self._running &= ~ending
-            for key, values in self._numbers(info).items():
-                self._info.setdefault(key, np.full(len(ending), np.nan))[ending] = values[ending]
+        return self._flat(observations), rewards, terminated, truncated, info
 
     def last_info(self) -> dict[str, Float64Array]:
         """Empty, unless the batch `seeds_each_world`."""
-        return self._numbers(self._info)
+        info = self.numeric_info() if self.seeds_each_world else {}
+        return {key: values for key, values in info.items() if values.ndim == 1}
 
-    def _numbers(self, info: Info) -> dict[str, Float64Array]:
-        return {
-            key: np.array(values, float)
-            for key, values in info.items()
-            if key[0] != "_" and is_numeric(values) and np.shape(values) == (self._env.num_envs,)
-        }
+    def numeric_info(self) -> dict[str, Float64Array]:
+        """Gymnasium says under "_key" which worlds have a key."""
+        found, ended = {}, ~self._running
+        for key, values in self._info.items():
+            if key[0] != "_" and is_numeric(values) and np.shape(values)[:1] == ended.shape:
+                found[key] = np.array(values, float)
+                found[key][ended | ~np.asarray(self._info.get(f"_{key}", True))] = np.nan
+        for key, values in self._endings.items():
+            found.setdefault(key, np.full_like(values, np.nan))[ended] = values[ended]
+        return found
 
     def _flat(self, observations: Anything) -> Float32Array:
         if not self._boxed:
@@ -144,6 +147,11 @@ class LockstepBatch:
         """The last value that each environment gave for each key."""
         each = [single_numbers(info) for info in self._latest]
         return {key: np.array([own.get(key, np.nan) for own in each]) for key in each[0]}
+
+    def numeric_info(self) -> dict[str, Float64Array]:
+        """The last value that each environment gave for each key."""
+        pairs = zip(self._latest, self._adapters, strict=True)
+        return stack_numbers([latest | adapter.agents_info() for latest, adapter in pairs])
 
     def _report(self) -> tuple[Float32Array, Info]:
         self.masks = None

@@ -9,8 +9,8 @@ from jitcore.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from jitcore.compiler import kernel
 from trainers.rollouts.adapters import EnvAdapter, Info
 from trainers.rollouts.batches import Batch
-from trainers.rollouts.behaviours import ENDLESS_STEPS, Recorder
 from trainers.rollouts.policies import Actor
+from trainers.rollouts.traces import ENDLESS_STEPS, Recorder
 
 
 class Played(NamedTuple):
@@ -38,7 +38,7 @@ def play(
         actions = actor(observations, acting, batch.masks)
         observations, rewards, terminated, truncated, info = batch.step(actions)
         if recorder:
-            recorder.see(observations, info, running)
+            recorder.see(actions, observations, rewards, info, running)
         active = info["active"] if says_who_acts else everyone
         count, all_finite = _tally(
             observations, rewards, terminated, truncated, active, returns, running, acting

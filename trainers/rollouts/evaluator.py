@@ -13,12 +13,13 @@ import numpy as np
 
 from jitcore.arrays import Float32Array, Float64Array, Int64Array
 from trainers.rollouts.batches import Batch, LockstepBatch
-from trainers.rollouts.behaviours import Behaviour, Recorder, same_length
+from trainers.rollouts.behaviours import Behaviour, fields_for, same_length, vectors_of
 from trainers.rollouts.env_spec import EnvSpec, register_all, registrations
 from trainers.rollouts.episodes import Played, play
 from trainers.rollouts.policies import Controller
 from trainers.rollouts.processes import process_pool, stop_pool
 from trainers.rollouts.survey import Survey, can_play_side_by_side
+from trainers.rollouts.traces import Recorder
 from trainers.user_code import errors_for_parent
 
 Policy = TypeVar("Policy")
@@ -60,14 +61,17 @@ class EnvPool:
         with self._lock:
             idle = self._idle[job.variant, worlds]
             batch = idle.pop() if idle else self._new_batch(self._specs[job.variant], worlds)
-        recorder = None
-        if job.behaviour is not None:
-            agents = batch.team.agents
-            recorder = Recorder(job.behaviour, job.horizon, worlds, agents, batch.freezes)
+        behaviour = job.behaviour
+        recorder = (
+            Recorder(batch, worlds, job.horizon, fields_for(behaviour)) if behaviour else None
+        )
         actor = job.controller.actor(job.policies, batch.team, episodes)
         played = play(batch, actor, job.seeds.ravel(), job.horizon, recorder)
+        vectors = (
+            vectors_of(behaviour, recorder.traces(episodes)) if behaviour and recorder else None
+        )
         idle.append(batch)
-        return played, recorder.vectors(episodes) if recorder else None
+        return played, vectors
 
     def _new_batch(self, spec: EnvSpec, worlds: int) -> Batch:
         native = spec.native_batch(worlds) if self._native else None
