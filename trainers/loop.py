@@ -59,6 +59,8 @@ def evolve(
             run.start(folder)
             try:
                 run.play_to_the_end(on_generation)
+                for name, content in run.optimiser.results().items():
+                    folder.write_result(name, content)
                 champion = run.champion(run.selector.select_champion(run.progress.shortlist))
             except BaseException:
                 run.keep_best_so_far()

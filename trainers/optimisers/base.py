@@ -75,7 +75,7 @@ class Optimiser(ABC):
         Args:
             returns: Each one's mean return; higher is better. Under novelty or hybrid search, it
                 is the fitness that those give.
-            behaviours: A row for each, under novelty or hybrid search; else None.
+            behaviours: A row for each, under novelty or hybrid search or for MAP-Elites; else None.
 
         Returns:
             Any numbers to add to the history, with the same names in every generation.
@@ -95,6 +95,10 @@ class Optimiser(ABC):
 
     def restore_logs(self, logs: Mapping[str, bytes]) -> None:  # noqa: B027 - it is optional
         """On resuming, be given each of `log_names` as far as the checkpoint reaches."""
+
+    def results(self) -> Mapping[str, bytes]:
+        """Files for the run's folder, by name. They are written, or replaced, as the run ends."""
+        return {}
 
     def on_target(self, index: int) -> None:  # noqa: B027 - it is optional
         """Hear that the run has met its target, and which network of the last `ask` did best."""

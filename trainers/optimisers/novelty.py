@@ -8,9 +8,9 @@ from hyperneat import Network
 from jitcore.arrays import Float32Array, Float64Array, Int64Array
 from jitcore.compiler import kernel
 from trainers.optimisers.base import Columns, Optimiser, Problem
+from trainers.result_files import ARCHIVE, NOVELTY
 from trainers.settings import Settings
 
-ARCHIVE = "archive.f32"
 _BLOCK = 4_000_000  # distances held at once
 _ROUNDING = 1e-12  # scores that differ by less than this share are equal
 
@@ -20,9 +20,10 @@ class NoveltySearch(Optimiser):
 
     def __init__(self, problem: Problem, inner: Optimiser) -> None:
         super().__init__(problem)
-        self._inner, self.log_names = inner, (*inner.log_names, ARCHIVE)
+        self._inner, self.log_names = inner, (*inner.log_names, ARCHIVE, NOVELTY)
         self._search = Search(problem.settings, np.zeros(0, np.float32))
         self._added = np.zeros(0, np.float32)  # to the archive, in the last generation
+        self._needs_header, self._rows = True, ""  # of the log of novelty scores
 
     def ask(self) -> Sequence[Network]:
         """The inner optimiser's networks."""
@@ -32,6 +33,11 @@ class NoveltySearch(Optimiser):
         """Tell the inner optimiser each network's fitness, in place of its return."""
         assert behaviours is not None
         fitness, self._added = self._search.fitness(returns, behaviours)
+        header = ["generation", *(f"genome_{i}" for i in range(len(returns)))]
+        row = [str(self.problem.generation), *(f"{x:.6g}" for x in self._search.novelty.tolist())]
+        lines = [header, row] if self._needs_header else [row]
+        self._rows = "".join(",".join(line) + "\n" for line in lines)
+        self._needs_header = False
         columns = self._inner.tell(fitness, behaviours)
         self.stop_reason = self._inner.stop_reason
         return columns
@@ -45,13 +51,19 @@ class NoveltySearch(Optimiser):
         self._inner.restore(state)
 
     def logs(self) -> Mapping[str, bytes]:
-        """The inner optimiser's, and what the archive gained."""
-        return {**self._inner.logs(), ARCHIVE: self._added.astype("<f4").tobytes()}
+        """The inner optimiser's, what the archive gained, and each network's novelty."""
+        own = {ARCHIVE: self._added.astype("<f4").tobytes(), NOVELTY: self._rows.encode()}
+        return {**self._inner.logs(), **own}
+
+    def results(self) -> Mapping[str, bytes]:
+        """The inner optimiser's."""
+        return self._inner.results()
 
     def restore_logs(self, logs: Mapping[str, bytes]) -> None:
         """Take the archive back."""
         self._inner.restore_logs(logs)
         self._search = Search(self.problem.settings, np.frombuffer(logs[ARCHIVE], "<f4"))
+        self._needs_header = not logs[NOVELTY]
 
     def on_target(self, index: int) -> None:
         """Pass it on."""
@@ -66,13 +78,14 @@ class Search:
         self._known = archive.astype(float)  # the archive, the population, then spare room
         self._archived = len(archive)  # values, not rows: the width is known only once it is used
         self._norms = np.zeros(0)
+        self.novelty = np.zeros(0)  # of the last generation
 
     def fitness(
         self, returns: Float64Array, behaviours: Float32Array
     ) -> tuple[Float64Array, Float32Array]:
         """Score a generation, and give the behaviours that it added to the archive."""
         settings = self._settings
-        novelty = self._novelty(behaviours)
+        novelty = self.novelty = self._novelty(behaviours)
         added = behaviours[np.argsort(-novelty, kind="stable")[: settings.archive_rate]]
         self._known[self._archived : self._archived + added.size] = added.ravel()
         self._archived += added.size

@@ -48,8 +48,7 @@ class RunFolder:
     ) -> None:
         self.path, self._identity, self._resume = path, identity, resume
         for name in own_logs:
-            if name in _TAKEN or name != Path(name).name:
-                raise ValueError(f"log_names: {name!r} is not a free name in a run's folder")
+            _check_free("log_names", name, _TAKEN)
         self._logs = dict.fromkeys((*LOGS, *own_logs), (0, 0))
         self._files: dict[str, FileIO] = {}
 
@@ -82,15 +81,13 @@ class RunFolder:
             return None
         try:
             checkpoint = msgspec.json.decode(path.read_bytes(), type=_Checkpoint)
-            if (
-                zlib.crc32(checkpoint.state) != checkpoint.crc
-                or self._logs.keys() - checkpoint.logs
-            ):
+            if zlib.crc32(checkpoint.state) != checkpoint.crc or set(LOGS) - checkpoint.logs.keys():
                 raise ValueError("its checksum does not match")
             state = msgspec.json.decode(checkpoint.state, type=kind)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is damaged, or from a later release: {error}") from None
-        self._logs = {name: checkpoint.logs[name] for name in self._logs}
+        # An optimiser's log that is newer than the run starts empty.
+        self._logs = {name: checkpoint.logs.get(name, (0, 0)) for name in self._logs}
         for name, (length, crc) in self._logs.items():
             if (len(content := self.read_log(name)), zlib.crc32(content)) != (length, crc):
                 raise ValueError(
@@ -128,6 +125,11 @@ class RunFolder:
         length, crc = self._logs[name]
         self._logs[name] = length + len(content), zlib.crc32(content, crc)
 
+    def write_result(self, name: str, content: bytes) -> None:
+        """Put one of an optimiser's results in place."""
+        _check_free("results()", name, (*_TAKEN, *self._logs))
+        replace_file(self.path / name, content)
+
     def write_checkpoint(self, state: object) -> None:
         """Vouch for the logs as they now stand, and store the state that goes with them."""
         for file in self._files.values():
@@ -135,3 +137,8 @@ class RunFolder:
         body = msgspec.json.encode(state)
         checkpoint = _Checkpoint(1, self._logs, zlib.crc32(body), msgspec.Raw(body))
         replace_file(self.path / CHECKPOINT, msgspec.json.encode(checkpoint))
+
+
+def _check_free(source: str, name: str, taken: Sequence[str]) -> None:
+    if name in taken or name != Path(name).name:
+        raise ValueError(f"{source}: {name!r} is not a free name in a run's folder")

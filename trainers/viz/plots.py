@@ -9,7 +9,7 @@ from matplotlib.image import imsave
 
 from inputcheck.marks import MARK
 from jitcore.arrays import RecordArray
-from trainers.optimisers.neat.optimiser import SPECIES
+from trainers.result_files import SPECIES
 from trainers.runs.champion import Champion
 from trainers.runs.files import HISTORY, replace_file
 from trainers.viz.network import NetworkDrawing

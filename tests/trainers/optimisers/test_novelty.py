@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from trainers import train
 from trainers.optimisers.novelty import Search, min_max
 from trainers.settings import Settings
 
@@ -37,3 +38,17 @@ def test_the_archive_and_hybrid_by_hand():
 def test_scores_that_differ_only_by_rounding_favour_nobody():
     assert min_max(np.array([0.1 + 0.2, 0.3])).tolist() == [0, 0]
     assert min_max(np.array([1e-20, 2e-20])).tolist() == [0, 1]
+
+
+def test_each_genomes_novelty_is_logged(tmp_path):
+    behaviours = iter([[0], [1], [3], [7]] * 2)
+    settings = {"population": 4, "generations": 2, "neighbours": 1, "archive_rate": 0, "workers": 1}
+    train(
+        "CartPole-v1",
+        search="hybrid",
+        behaviour=lambda _: next(behaviours),
+        out=tmp_path,
+        **settings,
+    )
+    rows = (tmp_path / "novelty.csv").read_text().splitlines()
+    assert rows == ["generation,genome_0,genome_1,genome_2,genome_3", "0,1,1,2,4", "1,1,1,2,4"]

@@ -12,8 +12,7 @@ from trainers.optimisers.base import Columns, Optimiser, Problem
 from trainers.optimisers.neat.breeder import Breeder, BreederState
 from trainers.optimisers.neat.config import build_config
 from trainers.optimisers.neat.genome import Genome
-
-SPECIES = "species.csv"
+from trainers.result_files import SPECIES
 
 
 class Neat(Optimiser):
