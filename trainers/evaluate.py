@@ -16,6 +16,7 @@ def evaluate(
     /,
     env: str | None = None,
     env_arg: EnvArgs = (),
+    elite: int | None = None,
     episodes: int = 100,
     seed: int = 0,
     per: Literal["agent", "team"] = "agent",
@@ -30,6 +31,7 @@ def evaluate(
             module:callable.
         env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
+        elite: Of a MAP-Elites run, the elite to play, by its number in elites.csv.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
@@ -40,11 +42,12 @@ def evaluate(
     """
     from trainers.evaluation import describe_task
     from trainers.intervals import FEWEST_FOR_A_CUT
+    from trainers.runs.champion import load_champion
     from trainers.scoring import score
 
     with collected_notices() as notices:
         result = score(
-            policy,
+            policy if elite is None else load_champion(policy, elite=elite),
             env,
             env_args=parse_pairs(env_arg),
             episodes=episodes,

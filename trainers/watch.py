@@ -15,6 +15,7 @@ def watch(
     env: str | None = None,
     env_arg: EnvArgs = (),
     video: Path | None = None,
+    elite: int | None = None,
     episodes: int = 1,
     seed: int = 0,
     per: Literal["agent", "team"] = "agent",
@@ -27,16 +28,23 @@ def watch(
         env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
         video: Save a .gif or .mp4 instead of opening a window.
+        elite: Of a MAP-Elites run, the elite to play, by its number in elites.csv.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
     """
     from trainers.evaluation import describe_task, prepare_evaluation
     from trainers.rollouts.seeds import evaluation_seeds
+    from trainers.runs.champion import load_champion
     from trainers.viz.episodes import EpisodeRenderer, show_in_window
     from trainers.viz.video import save_video
 
-    evaluation = prepare_evaluation(policy, env, parse_pairs(env_arg), per)
+    evaluation = prepare_evaluation(
+        policy if elite is None else load_champion(policy, elite=elite),
+        env,
+        parse_pairs(env_arg),
+        per,
+    )
     renderer = EpisodeRenderer(evaluation, evaluation_seeds(seed, episodes))
     print(f"Playing {describe_task(renderer.title, evaluation.spec.args)}")
     for note in evaluation.notes:

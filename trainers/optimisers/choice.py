@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Sequence
 
+from inputcheck.extras import needs_extra
 from trainers.optimisers.base import Optimiser, Problem
 from trainers.optimisers.neat.optimiser import Neat
 from trainers.optimisers.novelty import NoveltySearch
+from trainers.optimisers.options import OPTIONS
 from trainers.user_code import import_callable
 
 OptimiserFactory = Callable[..., Optimiser]  # called with a `Problem`, and `optimiser_args`
-# Their libraries are slow to load, so each is imported only for a run that uses it.
-_BUILT_IN = {
-    "cmaes": "trainers.optimisers.cmaes:CmaEs",
-    "mapelites": "trainers.optimisers.mapelites:MapElites",
-}
 
 
 def users_optimiser(name: str) -> OptimiserFactory | None:
     """The class that `Settings.optimiser` names, unless it is one of ours."""
-    return None if name in ("neat", *_BUILT_IN) else import_callable(name)
+    return None if name in ("neat", *OPTIONS) else import_callable(name)
 
 
 def make_optimiser(
@@ -30,8 +27,19 @@ def make_optimiser(
     elif reporters:
         raise ValueError("reporters: they are neat-python's, so only NEAT can call them")
     else:
-        factory = users or import_callable(_BUILT_IN[settings.optimiser])
+        factory = users or _built_in(settings.optimiser)
         optimiser = factory(problem, **settings.optimiser_args)
     if not isinstance(optimiser, Optimiser):
         raise ValueError(f"{settings.optimiser} is not a subclass of trainers.Optimiser")
     return optimiser if settings.search == "objective" else NoveltySearch(problem, optimiser)
+
+
+def _built_in(name: str) -> OptimiserFactory:
+    """Their libraries are slow to load, so each is imported only for a run that uses it."""
+    if name == "cmaes":
+        from trainers.optimisers.cmaes import CmaEs
+
+        return CmaEs
+    with needs_extra("MAP-Elites", "mapelites"):
+        from trainers.optimisers.mapelites import MapElites
+    return MapElites

@@ -17,6 +17,7 @@ from hyperneat import Network, Substrate
 from inputcheck.files import read_text
 from inputcheck.values import Fields, Table, checked, plain
 from jitcore.arrays import BoolArray, Float32Array
+from trainers.result_files import ELITE_NETWORKS
 from trainers.rollouts.encodings import encoding_for
 from trainers.rollouts.episodes import check_finite
 from trainers.rollouts.masks import as_masks
@@ -209,12 +210,15 @@ def _alike(first: object, second: object) -> bool:
     return bool(plain(first) == plain(second))
 
 
-def load_champion(run: str | Path, generation: int | None = None) -> Champion:
+def load_champion(
+    run: str | Path, generation: int | None = None, elite: int | None = None
+) -> Champion:
     """Load a stored champion. This never runs code that the file names.
 
     Args:
         run: A run's folder, a champion's file, or a shipped champion's name.
         generation: Take this generation's best, counting from 0, in place of the champion.
+        elite: Take this elite of a MAP-Elites run instead, by its number in `elites.csv`.
 
     Returns:
         The champion, ready to call.
@@ -227,16 +231,18 @@ def load_champion(run: str | Path, generation: int | None = None) -> Champion:
         path = SHIPPED / f"{run}.json"
     if not path.exists():
         raise ValueError(_why_none(Path(run)))
+    if generation is not None and elite is not None:
+        raise ValueError("give a generation or an elite, not both")
     text = read_text(path, MAX_CHAMPION_BYTES)
     try:
         data = msgspec.json.decode(text, type=Table)
         table = msgspec.convert(data.get("metadata"), Table)
         if "env_args" not in table and path.name == CHAMPION:
             table |= _arguments_of_format_1(path.parent, table.get("env"))
-        if generation is not None:
-            path = path.with_name(BEST)
-            data = _best_of(path, generation)
-            table |= {"validation_return": None} | data["metadata"]
+        for kind, log, number in ("generation", BEST, generation), ("elite", ELITE_NETWORKS, elite):
+            if number is not None:
+                data = _line_of(path := path.with_name(log), kind, number)
+                table |= {"validation_return": None} | data["metadata"]
         metadata = checked(table, ChampionMetadata, "metadata")
         if math.prod(metadata.input_shape) + math.prod(metadata.actions.shape) > MAX_SPACE_VALUES:
             raise ValueError("its spaces are too large")
@@ -252,11 +258,13 @@ def _why_none(run: Path) -> str:
     return f"{run} has no champion yet; finish it with --resume{best}"
 
 
-def _best_of(log: Path, generation: int) -> Table:
-    with log.open("rb") as lines:
-        line = next(islice(lines, generation, None), None) if generation >= 0 else None
+def _line_of(log: Path, kind: str, number: int) -> Table:
+    line = None
+    if number >= 0 and log.exists():
+        with log.open("rb") as lines:
+            line = next(islice(lines, number, None), None)
     if line is None:
-        raise ValueError(f"there is no generation {generation}")
+        raise ValueError(f"there is no {kind} {number}")
     return msgspec.json.decode(line, type=Table)
 
 

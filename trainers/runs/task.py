@@ -15,9 +15,10 @@ from trainers.rollouts import behaviours
 from trainers.rollouts.encodings import Encoding, encoding_for
 from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
 from trainers.rollouts.masks import mask_offset
+from trainers.rollouts.measures import NamedMeasures, default_measures
 from trainers.rollouts.scaling import Scaling, measure_scaling
 from trainers.rollouts.seeds import MAX_EPISODES
-from trainers.rollouts.survey import survey
+from trainers.rollouts.survey import Survey, survey
 from trainers.runs.actions import StoredActions
 from trainers.runs.champion import Champion, ChampionMetadata
 from trainers.runs.dependencies import dependencies
@@ -64,8 +65,10 @@ class Task:
             raise ValueError(f"variants: they need networks of different sizes, {sorted(sizes)}")
         self.io_sizes = sizes.pop()
         self.warm_start = WarmStart(spec.init, first, settings) if spec.init else None
-        behaviour = spec.behaviour or behaviours.choose(settings.behaviour, first.first_info)
-        self.behaviour = None if settings.search == "objective" else behaviour
+        self.behaviour = find_behaviour(settings, first, spec.behaviour)
+        if isinstance(self.behaviour, NamedMeasures):  # so that the run keeps any default
+            named = settings.optimiser_args | {"measures": self.behaviour.names}
+            self.spec = replace(spec, settings=structs.replace(settings, optimiser_args=named))
         self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
         if settings.fatal_events and "died" not in first.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
@@ -148,6 +151,25 @@ class Task:
         champion = Champion(chosen.network, metadata, folder)
         champion.live_args = settings.env_args
         return champion
+
+
+def find_behaviour(
+    settings: Settings, task: Survey, given: behaviours.Behaviour | None = None
+) -> str | behaviours.Behaviour | None:
+    """What a run records of its episodes, if anything."""
+    if settings.optimiser != "mapelites":
+        behaviour = given or behaviours.choose(settings.behaviour, task.first_info)
+        return None if settings.search == "objective" else behaviour
+    names = tuple(settings.optimiser_args.get("measures", ()))
+    if settings.search != "objective":
+        raise ValueError("search: MAP-Elites keeps its own diversity, so it goes by return alone")
+    if settings.behaviour == "auto":
+        return NamedMeasures(names or default_measures(task))
+    if names or ":" not in settings.behaviour:
+        raise ValueError(
+            "MAP-Elites takes either measures, or a behaviour of yours that gives them"
+        )
+    return given or behaviours.choose(settings.behaviour, task.first_info)
 
 
 def _with_policy_args(spec: RunSpec) -> RunSpec:

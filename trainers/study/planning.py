@@ -14,12 +14,12 @@ from trainers.evaluation import find_policy
 from trainers.notices import notify
 from trainers.optimisers.choice import users_optimiser
 from trainers.presets import Presets
-from trainers.rollouts import behaviours
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.survey import survey
 from trainers.runs.dependencies import dependencies
 from trainers.runs.identity import resolve_as_begun
 from trainers.runs.inputs import named_file
+from trainers.runs.task import find_behaviour
 from trainers.settings import overlay, resolve
 from trainers.study.design import Condition, Study
 from trainers.study.jobs import Job
@@ -100,9 +100,8 @@ def _condition_job(request: Request, condition: Condition) -> Job:
         task_args={key: value for key, value in settings.env_args.items() if key not in shaping},
         shaping_args=shaping,
     )
-    behaviour = behaviours.choose(settings.behaviour, first.first_info)
     functions = {
-        "the behaviour": None if settings.search == "objective" else behaviour,
+        "the behaviour": find_behaviour(settings, first),
         "the optimiser": users_optimiser(settings.optimiser),
     }
     return _with_dependencies(job, variants, functions)

@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_
 
 import loky
 
+from inputcheck.extras import needs_extra
 from trainers.rollouts.processes import process_pool, stop_pool
 from trainers.study.jobs import Done, Job, run_job
 
@@ -51,10 +52,8 @@ def on_cores(jobs: Sequence[Job], workers: int | None) -> Outcomes:
 
 def on_cluster(jobs: Sequence[Job], scheduler: str) -> Outcomes:
     """The scheduler itself hands a dead worker's job to another."""
-    try:
+    with needs_extra("--scheduler", "cluster"):
         import distributed
-    except ImportError:
-        raise ValueError('--scheduler needs Dask: pip install ".[cluster]"') from None
 
     with distributed.Client(scheduler) as client:
         waiting = {

@@ -1,0 +1,1 @@
+"""MAP-Elites: evolve the best network for each kind of behaviour."""
