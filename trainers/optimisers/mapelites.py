@@ -98,7 +98,7 @@ class MapElites(Optimiser):
         cells = archive.int_to_grid_index(archive.index_of(elites["measures"]))
         writer, lines = csv.writer(table := io.StringIO(), lineterminator="\n"), []
         columns = (f"{kind}_{i}" for kind in ("measure", "cell") for i in range(len(names)))
-        writer.writerow(["elite", "return", "generation", *columns])
+        writer.writerow(["elite", "mean_return", "generation", *columns])
         for rank, i in enumerate(np.argsort(-elites["objective"], kind="stable").tolist()):
             fitness, generation = float(elites["objective"][i]), int(elites["generation"][i])
             writer.writerow([rank, fitness, generation, *elites["measures"][i], *cells[i]])

@@ -77,7 +77,9 @@ def test_each_elite_plays_as_its_row_says(tmp_path):
     assert len({(row["cell_0"], row["cell_1"]) for row in rows}) == len(rows)
     for row in rows:
         elite = load_champion(tmp_path, elite=int(row["elite"]))
-        assert score(elite, env_args=CALM, episodes=1).mean_return == pytest.approx(row["return"])
+        assert score(elite, env_args=CALM, episodes=1).mean_return == pytest.approx(
+            row["mean_return"]
+        )
         thesis = score(elite, episodes=1, env_args={"on_collision": "stop"}).mean_return
         assert row["measure_1"] or thesis == pytest.approx(row["measure_0"] / 10)
     with pytest.raises(ValueError, match=f"no elite {len(rows)}"):
