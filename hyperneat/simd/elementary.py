@@ -14,6 +14,7 @@ from hyperneat.simd.lanes import LANES, Lanes, nearest_power_of_two, times_two_t
 from jitcore.compiler import HELPER_OPTIONS, JIT_DISABLED, helper
 
 EXP_LIMIT = 87.0
+TANH_LIMIT = 7.9  # for `Lanes`; in float32, tanh has all but reached 1 there
 _Function = Callable[[Lanes], Lanes]
 _EXACT = np if JIT_DISABLED else math  # uncompiled, `Lanes` are arrays and take the exact form too
 _LN2_HIGH, _LN2_LOW = 0.693359375, math.log(2) - 0.693359375
@@ -67,7 +68,7 @@ def exp(x: Lanes) -> Lanes:
 def tanh(x: Lanes) -> Lanes:
     """The hyperbolic tangent."""
     # Lambert's continued fraction to 12 terms, with its coefficients divided through.
-    x = within(x, 7.9)
+    x = within(x, TANH_LIMIT)
     s = x * x
     top = 1 + s * (_TOP[0] + s * (_TOP[1] + s * (_TOP[2] + s * (_TOP[3] + s * _TOP[4]))))
     bottom = _BOTTOM[3] + s * (_BOTTOM[4] + s * _BOTTOM[5])

@@ -42,7 +42,7 @@ class Team:
         return network_shape(self.action_space)
 
     @cached_property
-    def _centre_and_reach(self) -> tuple[Float64Array, Float64Array] | None:
+    def centre_and_reach(self) -> tuple[Float64Array, Float64Array] | None:
         """What maps [-1, 1] to a Box, unless it is that. An open side lies 2 from the other."""
         assert isinstance(self.action_space, spaces.Box)
         low, high = (
@@ -57,9 +57,9 @@ class Team:
         """Map (rows, outputs) in [-1, 1] to an action a row. The highest legal output is chosen."""
         space = self.action_space
         if isinstance(space, spaces.Box):
-            if self._centre_and_reach is None:
+            if self.centre_and_reach is None:
                 return outputs
-            centre, reach = self._centre_and_reach
+            centre, reach = self.centre_and_reach
             values = (centre + reach * outputs).clip(space.low.ravel(), space.high.ravel())
             return np.asarray(values if space.dtype.kind == "f" else values.round(), space.dtype)
         if masks is not None:

@@ -73,6 +73,7 @@ class Champion:
     Attributes:
         network: What evolved: the controller itself, or the CPPN that paints it.
         metadata: The task that it trained on, and how well it did there.
+        team: One agent's spaces, with the observation as the network takes it.
         folder: Where its run is kept, if anywhere.
 
     Example:
@@ -88,13 +89,13 @@ class Champion:
         self.live_args: Table = {}  # `env_args` as the objects that `train` was given
         self.encoding = encoding_for(metadata.substrate, metadata.bias_input, metadata.scaling)
         sight = spaces.Box(-np.inf, np.inf, metadata.input_shape)
-        self._team = Team(1, sight, metadata.actions.space())
-        self.check(self._team, "its own metadata")
+        self.team = Team(1, sight, metadata.actions.space())
+        self.check(self.team, "its own metadata")
         self.reset()
 
     def check(self, team: Team, env: str) -> None:
         """Raise `ValueError` if this network does not fit the agents of the environment `env`."""
-        own, trained_on = self._team, self.metadata.env
+        own, trained_on = self.team, self.metadata.env
         alike = StoredActions.kind_of(team.action_space) == self.metadata.actions.kind
         if not (alike and self.encoding.carries_over(own, team)):
             raise ValueError(
@@ -162,20 +163,20 @@ class Champion:
         inputs, rows = inputs.reshape(-1, size), inputs.size // size
         check_finite(inputs)
         if self._actor is None or rows != self._rows:
-            self._actor, self._rows = self.encoding.actor([self.network], self._team, rows), rows
+            self._actor, self._rows = self.encoding.actor([self.network], self.team, rows), rows
         actions = self._actor(inputs, np.ones(rows, bool), self._masks(inputs, action_mask))
         return actions.reshape(result).copy()[()]
 
     def _masks(self, inputs: Float32Array, given: ArrayLike | None) -> BoolArray | None:
         offset = self.metadata.mask_offset
         if given is None and offset is not None:
-            given = inputs[:, offset : offset + math.prod(self._team.output_shape)]
+            given = inputs[:, offset : offset + math.prod(self.team.output_shape)]
         if given is None and self.metadata.masked:
             raise ValueError(
                 "this champion trained with an action mask;"
                 ' call it as champion(observation, info["action_mask"])'
             )
-        return None if given is None else as_masks(given, self._team, len(inputs))
+        return None if given is None else as_masks(given, self.team, len(inputs))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Champion, (self.network, self.metadata, self.folder)
@@ -192,6 +193,8 @@ class Champion:
             ValueError: If `path` holds anything but a saved champion, which it would replace.
         """
         path = Path(path)
+        if path.suffix.lower() == ".onnx":
+            raise ValueError("save writes JSON; for ONNX, use trainers.export.export_onnx")
         if path.is_dir() or (path.name == CHAMPION and path.with_name(SETTINGS).exists()):
             raise ValueError(f"{path} is a folder, or a run's own champion; name a new file")
         if path.exists():
