@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from hyperneat.substrates.substrate import Substrate, grid, line
 
 if TYPE_CHECKING:
+    from hyperneat.networks.activations import add_activation
     from hyperneat.networks.batch import NetworkBatch
     from hyperneat.networks.layered import Layered
     from hyperneat.networks.network import Network, Node
@@ -22,6 +23,7 @@ __all__ = [
     "Node",
     "PaintedBatch",
     "Substrate",
+    "add_activation",
     "grid",
     "line",
 ]
@@ -31,6 +33,7 @@ _HOMES = {
     "NetworkBatch": "networks.batch",
     "Node": "networks.network",
     "PaintedBatch": "substrates.painted",
+    "add_activation": "networks.activations",
 }
 
 

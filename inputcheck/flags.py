@@ -9,6 +9,7 @@ import tyro
 
 from inputcheck.values import Table
 
+Repeated = Annotated[tuple[str, ...], tyro.conf.UseAppendAction]
 EnvArgs = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="KEY=VALUE")]
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import tyro
 
-from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from inputcheck.values import plain
 from trainers.cli.command import run
 from trainers.notices import collected_notices
@@ -17,6 +17,7 @@ def evaluate(
     env: str | None = None,
     env_arg: EnvArgs = (),
     elite: int | None = None,
+    add_activation: Repeated = (),
     episodes: int = 100,
     seed: int = 0,
     per: Literal["agent", "team"] = "agent",
@@ -32,6 +33,7 @@ def evaluate(
         env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.
         elite: Of a MAP-Elites run, the elite to play, by its number in elites.csv.
+        add_activation: module:callable, for an activation of your own that the champion uses.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
@@ -42,9 +44,11 @@ def evaluate(
     """
     from trainers.evaluation import describe_task
     from trainers.intervals import FEWEST_FOR_A_CUT
+    from trainers.own_activations import add_named
     from trainers.runs.champion import load_champion
     from trainers.scoring import score
 
+    add_named(add_activation)
     with collected_notices() as notices:
         result = score(
             policy if elite is None else load_champion(policy, elite=elite),

@@ -5,7 +5,7 @@ from typing import Literal
 
 import tyro
 
-from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from trainers.cli.command import run
 
 
@@ -16,6 +16,7 @@ def watch(
     env_arg: EnvArgs = (),
     video: Path | None = None,
     elite: int | None = None,
+    add_activation: Repeated = (),
     episodes: int = 1,
     seed: int = 0,
     per: Literal["agent", "team"] = "agent",
@@ -29,16 +30,19 @@ def watch(
         env_arg: An argument of the environment, such as cars=5. May be repeated.
         video: Save a .gif or .mp4 instead of opening a window.
         elite: Of a MAP-Elites run, the elite to play, by its number in elites.csv.
+        add_activation: module:callable, for an activation of your own that the champion uses.
         episodes: How many to play.
         seed: The first episode's seed.
         per: Whether module:callable takes one agent's observation or the whole team's.
     """
     from trainers.evaluation import describe_task, prepare_evaluation
+    from trainers.own_activations import add_named
     from trainers.rollouts.seeds import evaluation_seeds
     from trainers.runs.champion import load_champion
     from trainers.viz.episodes import EpisodeRenderer, show_in_window
     from trainers.viz.video import save_video
 
+    add_named(add_activation)
     evaluation = prepare_evaluation(
         policy if elite is None else load_champion(policy, elite=elite),
         env,

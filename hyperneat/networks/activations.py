@@ -4,6 +4,7 @@ import math
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
+from hyperneat.simd.calls import RealFunction, address_of, call_at
 from hyperneat.simd.elementary import EXP_LIMIT, at_least, at_most, exp, log, sin, tanh, within
 from hyperneat.simd.lanes import Lanes, where
 from jitcore.arrays import Float64Array
@@ -27,6 +28,7 @@ class Curve(IntEnum):
     HAT = 11
     SQUARE = 12
     CUBE = 13
+    OWN = 14  # a user's
 
 
 class Activation(NamedTuple):
@@ -37,6 +39,7 @@ class Activation(NamedTuple):
     limit: float = math.inf
     above: float = 1.0
     below: float = 1.0
+    address: int = 0  # of a user's function
 
     @property
     def is_unit(self) -> bool:
@@ -62,6 +65,10 @@ class HasCurve(Protocol):
     @property
     def below(self) -> float:
         """The scale of its negative side."""
+
+    @property
+    def address(self) -> int:
+        """Where a user's function is."""
 
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -93,6 +100,31 @@ ACTIVATIONS = {
 }
 AGGREGATIONS = ("sum", "product", "max", "min", "maxabs", "median", "mean")
 SUM, PRODUCT, MAX, MIN, MAXABS, MEDIAN, MEAN = range(len(AGGREGATIONS))
+OWN_ACTIVATIONS: dict[str, RealFunction] = {}  # those of `ACTIVATIONS` that users added
+
+
+def add_activation(name: str, function: RealFunction) -> None:
+    """Add an activation, for networks and CPPNs in this process. It runs at compiled speed.
+
+    Args:
+        name: What `activation_options` and champions' files call it.
+        function: From a number to a number, in Python that Numba can compile. As an output, its
+            range is taken to be [-1, 1].
+
+    Raises:
+        ValueError: If the name is a built-in one, or Numba cannot compile the function.
+
+    Example:
+        >>> add_activation("swish", lambda z: z / (1 + math.exp(-z)))
+    """
+    is_taken = name in ACTIVATIONS.keys() - OWN_ACTIVATIONS.keys() or name in ("random", "none")
+    if is_taken or name.split() != [name]:
+        raise ValueError(f"an activation needs a new name of one word, not {name!r}")
+    try:
+        ACTIVATIONS[name] = Activation(Curve.OWN, address=address_of(function))
+    except ValueError as error:
+        raise ValueError(f"the activation {name}: {error}") from None
+    OWN_ACTIVATIONS[name] = function
 
 
 @helper
@@ -123,6 +155,8 @@ def activate(node: HasCurve, z: Lanes) -> Lanes:
         return exp(within(z, node.limit))
     if curve == Curve.HAT:
         return where(abs(z) < 1, 1 - abs(z), 0)
+    if curve == Curve.OWN:
+        return call_at(node.address, z)
     return z * (z * z) if curve == Curve.CUBE else z * z
 
 

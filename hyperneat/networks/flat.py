@@ -1,6 +1,6 @@
 """Many networks as three flat arrays, for kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class FlatNode:
     limit: float
     above: float
     below: float
+    address: int
     is_unit: int
 
 
@@ -34,14 +35,6 @@ class FlatLink:
     weight: float
 
 
-_BLANKS = np.array(  # a node of each activation, with a bias and a response of 1
-    [
-        (0, 0, 0, 0, a.gain, a.gain, a.curve, a.limit, a.above, a.below, a.is_unit)
-        for a in ACTIVATIONS.values()
-    ],
-    record_dtype(FlatNode),
-)
-_ACTIVATION_CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 _AGGREGATION_CODES = {name: code for code, name in enumerate(AGGREGATIONS)}
 
 
@@ -63,6 +56,15 @@ def slots_of(network: Network) -> dict[int, int]:
     return slots
 
 
+def _blanks(names: Iterable[str]) -> RecordArray:
+    """A node of each activation, with a bias and a response of 1."""
+    rows = [
+        (0, 0, 0, 0, a.gain, a.gain, a.curve, a.limit, a.above, a.below, a.address, a.is_unit)
+        for a in (ACTIVATIONS[name] for name in names)
+    ]
+    return np.array(rows, record_dtype(FlatNode))
+
+
 def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     """Give the arrays, and the most slots that any of the networks needs."""
     inputs = networks[0].inputs
@@ -77,8 +79,9 @@ def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
             for key, _ in node.links
         ]
     each = [node for network in networks for node in network.nodes]
-    kinds = np.array([_ACTIVATION_CODES[node.activation] for node in each], int)
-    nodes, sizes = _BLANKS[kinds], [len(node.links) for node in each]
+    codes: dict[str, int] = {}
+    kinds = np.array([codes.setdefault(node.activation, len(codes)) for node in each], int)
+    nodes, sizes = _blanks(codes)[kinds], [len(node.links) for node in each]
     nodes["slot"], nodes["last"] = homes, np.cumsum(sizes)
     nodes["first"] = nodes["last"] - sizes
     nodes["aggregation"] = [_AGGREGATION_CODES[node.aggregation] for node in each]

@@ -148,8 +148,13 @@ class Network(NamedTuple):
                 raise ValueError(f"output {key} has no node")
             gene = genes[key]
             names = gene.activation.name, gene.aggregation.name
-            if names[0] not in ACTIVATIONS or names[1] not in AGGREGATIONS:
-                raise ValueError(f"node {key} has an unknown activation or aggregation: {names}")
+            if names[0] not in ACTIVATIONS:
+                raise ValueError(
+                    f"node {key} has an unknown activation, {names[0]!r}. If it is your own, first"
+                    " call hyperneat.add_activation, or give --add-activation MODULE:FUNCTION"
+                )
+            if names[1] not in AGGREGATIONS:
+                raise ValueError(f"node {key} has an unknown aggregation, {names[1]!r}")
             nodes.append(Node(key, *names, gene.bias, gene.response, tuple(links[key])))
         return cls(inputs, outputs, recurrent, tuple(nodes))
 

@@ -296,3 +296,7 @@ keep_pole = PoleKeeper()
 
 def do_nothing(observation):
     return 0
+
+
+def ripple(z):
+    return np.cos(3 * z) if z > 0 else z

@@ -12,7 +12,7 @@ import tyro
 from msgspec.structs import asdict
 
 from hyperneat.substrates.substrate import Substrate
-from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from inputcheck.values import Fields, Table
 from trainers.cli.command import run
 from trainers.optimisers.options import CmaOptions, EliteOptions
@@ -33,6 +33,8 @@ class Command:
     """A neat-python file, whole or with only the keys to change."""
     init: str | None = None
     """Start from this champion: a run's folder, a champion's file or a shipped name."""
+    add_activation: Repeated = ()
+    """module:callable, for an activation of your own that that champion uses."""
     out: Path | None = None
     """The run's folder; by default runs/ENV-TRAINER-SEED."""
     resume: bool = False
@@ -80,6 +82,7 @@ def _train(trainer: Trainer) -> None:
     style = tyro.conf.OmitArgPrefixes, tyro.conf.AvoidSubcommands
     command = tyro.cli(_COMMANDS[trainer], prog=f"python -m trainers.{trainer}", config=style)
     from trainers.loop import evolve
+    from trainers.own_activations import add_named
     from trainers.runs.champion import load_champion
     from trainers.runs.identity import settings_for
     from trainers.runs.task import RunSpec
@@ -90,6 +93,7 @@ def _train(trainer: Trainer) -> None:
         changes["substrate"] = _given(command.substrate)
     if isinstance(command, CmaCommand | EliteCommand):
         changes["optimiser_args"] = _given(command.optimiser)
+    add_named(command.add_activation)
     init = None if command.init is None else load_champion(command.init)
     resolver = partial(
         resolve,

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import loky
 import numpy as np
 
+from hyperneat.networks.activations import OWN_ACTIVATIONS, add_activation
 from jitcore.arrays import Float32Array, Float64Array, Int64Array
 from trainers.rollouts.batches import Batch, LockstepBatch
 from trainers.rollouts.behaviours import Behaviour, fields_for, same_length, vectors_of
@@ -20,7 +21,7 @@ from trainers.rollouts.policies import Controller
 from trainers.rollouts.processes import process_pool, stop_pool
 from trainers.rollouts.survey import Survey, can_play_side_by_side
 from trainers.rollouts.traces import Recorder
-from trainers.user_code import errors_for_parent
+from trainers.user_code import Function, errors_for_parent
 
 Policy = TypeVar("Policy")
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
@@ -87,7 +88,11 @@ class EnvPool:
 _pool_of_process: list[EnvPool] = []
 
 
-def _start_worker(specs: Sequence[EnvSpec], ids: list[bytes]) -> None:
+def _start_worker(
+    specs: Sequence[EnvSpec], ids: list[bytes], activations: Mapping[str, Function]
+) -> None:
+    for name, function in activations.items():
+        add_activation(name, function)
     register_all(ids)
     _pool_of_process.append(EnvPool(specs, native=False))
 
@@ -179,7 +184,8 @@ class Evaluator:
     def _start_executor(self) -> Executor:
         if self.native:
             return ThreadPoolExecutor(self._workers)
-        return process_pool(self._workers, partial(_start_worker, self._specs, registrations()))
+        start = partial(_start_worker, self._specs, registrations(), dict(OWN_ACTIVATIONS))
+        return process_pool(self._workers, start)
 
     def __enter__(self) -> Self:
         return self

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from inputcheck.values import plain
 from trainers.optimisers.choice import OptimiserFactory, users_optimiser
+from trainers.own_activations import activations_in
 from trainers.presets import Presets
 from trainers.rollouts import behaviours
 from trainers.rollouts.encodings import Encoding, encoding_for
@@ -70,6 +71,7 @@ class Task:
             named = settings.optimiser_args | {"measures": self.behaviour.names}
             self.spec = replace(spec, settings=structs.replace(settings, optimiser_args=named))
         self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
+        self._activations = activations_in(settings)
         if settings.fatal_events and "died" not in first.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
         self._inputs = input_files(first.spec, settings.env_args)
@@ -99,7 +101,11 @@ class Task:
     def identity(self) -> Identity:
         """What a resumed run must match."""
         optimiser = self.optimiser and partial(self.optimiser, **self.spec.settings.optimiser_args)
-        functions = {"the behaviour": self.behaviour, "the optimiser": optimiser}
+        functions = {
+            "the behaviour": self.behaviour,
+            "the optimiser": optimiser,
+            **self._activations,
+        }
         files = [input_files(each.spec, each.spec.args) for each in self.surveys]
         return Identity(
             env=self.env,

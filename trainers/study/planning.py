@@ -13,6 +13,7 @@ from inputcheck.values import Arguments, Table
 from trainers.evaluation import find_policy
 from trainers.notices import notify
 from trainers.optimisers.choice import users_optimiser
+from trainers.own_activations import activations_in
 from trainers.presets import Presets
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.survey import survey
@@ -103,6 +104,7 @@ def _condition_job(request: Request, condition: Condition) -> Job:
     functions = {
         "the behaviour": find_behaviour(settings, first),
         "the optimiser": users_optimiser(settings.optimiser),
+        **activations_in(settings),
     }
     return _with_dependencies(job, variants, functions)
 

@@ -16,7 +16,6 @@ from trainers.optimisers.neat.gene_table import GeneTable
 from trainers.optimisers.neat.genome import Genome
 
 Population = dict[int, Genome]
-_CATEGORIES = {name: i for i, name in enumerate([*ACTIVATIONS, *AGGREGATIONS])}
 
 
 class SpeciesSet(neat.DefaultSpeciesSet):
@@ -77,12 +76,13 @@ def _distances(
     """Prepare `DefaultGenome.distance` from any one of the genomes to them all."""
     links = [link for genome in genomes for link in genome.connections.values()]
     nodes = [node for genome in genomes for node in genome.nodes.values()]
+    categories = {name: i for i, name in enumerate([*ACTIVATIONS, *AGGREGATIONS])}
     traits: list[tuple[list[float], float]] = [
         ([node.bias for node in nodes], math.inf),
         ([node.response for node in nodes], math.inf),
         ([node.time_constant for node in nodes], math.inf),
-        ([_CATEGORIES[node.activation] for node in nodes], 1),
-        ([_CATEGORIES[node.aggregation] for node in nodes], 1),
+        ([categories[node.activation] for node in nodes], 1),
+        ([categories[node.aggregation] for node in nodes], 1),
     ]
     traits = [(values, cap) for values, cap in traits if min(values) != max(values)]
     link_traits: list[list[float]] = [
