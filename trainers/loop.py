@@ -39,7 +39,7 @@ class Progress(msgspec.Struct):
     optimiser: object = msgspec.field(default=None, name="breeder")  # its state
     returns_have_differed: bool = True  # between two networks of any one generation
     stop_reason: str | None = None  # the optimiser's
-    scaling: Scaling | None = None
+    scaling: Scaling | None = None  # for that generation
 
 
 def evolve(
@@ -75,6 +75,7 @@ class _Run:
         self.task, self.evaluator, self.settings = task, evaluator, task.spec.settings
         if self.settings.protocol == 1 and evaluator.native:
             task.check_as_format_1_played()
+        self.selector = ChampionSelector(self.settings, evaluator, task.encoding)
         init = task.warm_start.network if task.warm_start else None
         self.problem = Problem(*task.io_sizes, self.settings, task.encoding(None).paints, init)
         self.optimiser = make_optimiser(self.problem, task.optimiser, task.spec.reporters)
@@ -84,8 +85,6 @@ class _Run:
         self.progress = progress = folder.read_checkpoint(Progress) or Progress(
             returns_have_differed=False, scaling=self.task.first_scaling()
         )
-        self.encoding = self.task.encoding(progress.scaling)
-        self.selector = ChampionSelector(self.settings, self.evaluator, self.encoding)
         if progress.generation > self.settings.generations:
             raise ValueError(f"{folder.path} already has {progress.generation} generations")
         if progress.generation:
@@ -120,9 +119,13 @@ class _Run:
         networks = self._checked(optimiser.ask())
         returns, scores = self._play(networks, generation)
         columns = optimiser.tell(returns.copy(), scores.behaviours)
-        best = self.selector.note(
-            progress.shortlist, networks, returns, generation, optimiser.favourite
-        )
+        played = [
+            Candidate(network, generation, task_return, scaling=progress.scaling)
+            for network, task_return in zip(networks, returns.tolist(), strict=True)
+        ]
+        best = self.selector.note(progress.shortlist, played, optimiser.favourite)
+        if progress.scaling and scores.moments:
+            progress.scaling = progress.scaling.following(scores.moments, self.task.already_scaled)
         if progress.shortlist.winner:
             optimiser.on_target(int(returns.argmax()))
 
@@ -154,7 +157,11 @@ class _Run:
         seeds = np.broadcast_to(
             draw_seeds(Stream.TRAINING, settings.seed, generation, drawn), shape
         )
-        scores = self.evaluator.score(self.encoding, networks, seeds, self.task.behaviour)
+        task, scaling = self.task, self.progress.scaling
+        tallied = scaling if task.scaling_runs else None
+        scores = self.evaluator.score(
+            task.encoding(scaling), networks, seeds, task.behaviour, tallied
+        )
         returns = scores.returns
         if settings.fatal_events:
             deaths = scores.last_info["died"]
@@ -177,7 +184,7 @@ class _Run:
         self.folder.write_checkpoint(self.progress)
 
     def champion(self, chosen: Candidate) -> Champion:
-        return self.task.champion(chosen, self.progress.scaling, self.folder.path)
+        return self.task.champion(chosen, self.folder.path)
 
     def keep_best_so_far(self) -> None:
         """After a stop or an error, leave something to play, in case the run cannot go on."""

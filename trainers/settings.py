@@ -41,8 +41,8 @@ class Settings(Fields, frozen=True, kw_only=True):
     """Whether an episode that ends with info["died"] forfeits that genome's later ones."""
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     """The same seed gives the same run, on any number of cores."""
-    scale_observations: bool = False
-    """Centre and scale each observed value, by what random play shows before the run."""
+    scaling: Literal["none", "fixed", "running"] = "none"
+    """Centre and scale each observed value: once, by random play, or again in each generation."""
     target: Annotated[float, Meta(ge=-1e300, le=1e300)] | None = None
     """Stop once the champion's return reaches this."""
 

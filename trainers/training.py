@@ -30,7 +30,7 @@ class Changes(TypedDict, total=False):
     episode_seeds: Literal["shared", "own"]
     fatal_events: bool
     seed: int | None
-    scale_observations: bool
+    scaling: Literal["none", "fixed", "running"]
     target: float | None
     search: Literal["objective", "novelty", "hybrid"] | None
     behaviour: str | Behaviour | None

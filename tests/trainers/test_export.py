@@ -101,7 +101,7 @@ class Seeing(toys.Counting):
     ids=["direct", "substrate"],
 )
 def test_scaling_and_every_kind_of_action(tmp_path, actions, changes):
-    settings = QUICK | changes | {"env_args": {"actions": actions}, "scale_observations": True}
+    settings = QUICK | changes | {"env_args": {"actions": actions}, "scaling": "fixed"}
     champion = train(Seeing, **settings | {"generations": 1, "candidates": 1})
     observations = np.random.default_rng(0).normal(50, 30, (200, 3))
     found, expected = Model(champion, tmp_path)(observations), champion(observations)

@@ -19,6 +19,7 @@ from trainers.rollouts.env_spec import EnvSpec, register_all, registrations
 from trainers.rollouts.episodes import Played, play
 from trainers.rollouts.policies import Controller
 from trainers.rollouts.processes import process_pool, stop_pool
+from trainers.rollouts.scaling import Moments, Scaling
 from trainers.rollouts.survey import Survey, can_play_side_by_side
 from trainers.rollouts.traces import Recorder
 from trainers.user_code import Function, errors_for_parent
@@ -38,6 +39,15 @@ class Job(NamedTuple):
     seeds: Int64Array  # (policies, episodes)
     behaviour: str | Behaviour | None
     horizon: int | None
+    tallied: Scaling | None  # under which to sum what the agents see, if at all
+
+
+class Outcome(NamedTuple):
+    """What a job gave."""
+
+    played: Played
+    behaviours: Float32Array | None  # a row a policy
+    moments: Moments | None
 
 
 class Scores(NamedTuple):
@@ -47,6 +57,7 @@ class Scores(NamedTuple):
     agent_steps: int
     last_info: dict[str, Float64Array]  # like `returns`: the numbers that every episode ended with
     behaviours: Float32Array | None  # (policies, values), from the first episode of each variant
+    moments: Moments | None  # with the worlds in the order of `returns`
 
 
 class EnvPool:
@@ -56,8 +67,8 @@ class EnvPool:
         self._specs, self._native, self._lock = specs, native, threading.Lock()
         self._idle: dict[tuple[int, int], list[Batch]] = defaultdict(list)
 
-    def run(self, job: Job) -> tuple[Played, Float32Array | None]:
-        """Play a job. Give its behaviours too, if it asks for them."""
+    def run(self, job: Job) -> Outcome:
+        """Play a job."""
         worlds, episodes = job.seeds.size, job.seeds.shape[1]
         with self._lock:
             idle = self._idle[job.variant, worlds]
@@ -67,12 +78,16 @@ class EnvPool:
             Recorder(batch, worlds, job.horizon, fields_for(behaviour)) if behaviour else None
         )
         actor = job.controller.actor(job.policies, batch.team, episodes)
+        moments = None
+        if job.tallied:
+            moments = Moments.zeros(worlds, len(job.tallied.centre))
+            actor = job.tallied.tallying(actor, moments)
         played = play(batch, actor, job.seeds.ravel(), job.horizon, recorder)
         vectors = (
             vectors_of(behaviour, recorder.traces(episodes)) if behaviour and recorder else None
         )
         idle.append(batch)
-        return played, vectors
+        return Outcome(played, vectors, moments)
 
     def _new_batch(self, spec: EnvSpec, worlds: int) -> Batch:
         native = spec.native_batch(worlds) if self._native else None
@@ -97,7 +112,7 @@ def _start_worker(
     _pool_of_process.append(EnvPool(specs, native=False))
 
 
-def _run_in_worker(job: Job) -> tuple[Played, Float32Array | None]:
+def _run_in_worker(job: Job) -> Outcome:
     with errors_for_parent():
         return _pool_of_process[0].run(job)
 
@@ -137,6 +152,7 @@ class Evaluator:
         policies: Sequence[Policy],
         seeds: Int64Array,
         behaviour: str | Behaviour | None = None,
+        tallied: Scaling | None = None,
     ) -> Scores:
         """Play `seeds[policy, variant, episode]`. The result does not depend on the workers."""
         places, jobs = [], []
@@ -146,21 +162,35 @@ class Evaluator:
                 place, recorded = (rows, variant, columns), None if columns.start else behaviour
                 places.append(place)
                 jobs.append(
-                    Job(variant, controller, policies[rows], seeds[place], recorded, each.horizon)
+                    Job(
+                        variant,
+                        controller,
+                        policies[rows],
+                        seeds[place],
+                        recorded,
+                        each.horizon,
+                        tallied,
+                    )
                 )
         returns, agent_steps = np.zeros(seeds.shape), 0
         last_info: dict[str, Float64Array] = defaultdict(lambda: np.full(seeds.shape, np.nan))
         vectors: dict[int, list[Float32Array]] = defaultdict(list)
-        for place, job, (played, behaviours) in zip(places, jobs, self._run(jobs), strict=True):
+        moments = Moments.zeros(seeds.size, len(tallied.centre)) if tallied else None
+        worlds = np.arange(seeds.size).reshape(seeds.shape)
+        for place, job, (played, behaviours, seen) in zip(
+            places, jobs, self._run(jobs), strict=True
+        ):
             returns[place] = played.returns.reshape(job.seeds.shape)
             agent_steps += played.agent_steps
             for key, values in played.last_info.items():
                 last_info[key][place] = values.reshape(job.seeds.shape)
             if behaviours is not None:
                 vectors[job.variant].append(behaviours)
+            for whole, part in zip(moments or (), seen or (), strict=True):
+                whole[worlds[place].ravel()] = part
         joined = np.hstack([same_length(parts) for parts in vectors.values()]) if vectors else None
         complete = {key: values for key, values in last_info.items() if np.isfinite(values).all()}
-        return Scores(returns, agent_steps, complete, joined)
+        return Scores(returns, agent_steps, complete, joined, moments)
 
     def _chunks(
         self, policies: int, episodes: int, most_policies: int
@@ -173,7 +203,7 @@ class Evaluator:
         most = min(math.ceil(limit / episodes), most_policies)
         return [(a, b) for a in _split(policies, most) for b in _split(episodes, limit)]
 
-    def _run(self, jobs: list[Job]) -> list[tuple[Played, Float32Array | None]]:
+    def _run(self, jobs: list[Job]) -> list[Outcome]:
         if self._workers == 1 or len(jobs) == 1:
             return [self._envs.run(job) for job in jobs]
         executor = self._executor = self._executor or self._start_executor()

@@ -1,26 +1,32 @@
 """Bring observations to about -1 to 1, which is where a network's first weights can use them."""
 
-import math
-from collections.abc import Sequence
-from contextlib import closing
-from itertools import islice
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from gymnasium import spaces
 
 from inputcheck.values import Fields
 from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
-from trainers.rollouts.episodes import Episode
+from jitcore.compiler import kernel
 from trainers.rollouts.policies import Actor
-from trainers.rollouts.seeds import Stream, draw_seeds
-from trainers.rollouts.survey import Survey
-from trainers.rollouts.team import Team
 
-EPISODES, STEPS = 16, 200  # of random play, over all variants
-CHANGE_CHANCE = 0.1  # a step. Actions that are held get much farther than ones that jitter.
-MOST_SPREADS = 4  # that any value seen may lie from its mean, so that a rare event stays in range
-LOOSE_BOUNDS = 1e6  # bounds this far apart only stand for "any number"
+FOLLOW_RATE = 0.25  # how far a running scaling moves towards what each generation saw
+LEAST_VARIANCE = 1e-12  # in scaled units; under this, a value did not change
+
+
+class Moments(NamedTuple):
+    """Sums over the scaled observations of acting agents.
+
+    Each world has its own, so that no rounding depends on which worlds share a batch.
+    """
+
+    counts: Float64Array  # (worlds,)
+    sums: Float64Array  # (worlds, values)
+    squares: Float64Array  # (worlds, values)
+
+    @classmethod
+    def zeros(cls, worlds: int, values: int) -> Self:
+        """Before any observation."""
+        return cls(np.zeros(worlds), np.zeros((worlds, values)), np.zeros((worlds, values)))
 
 
 class Scaling(Fields, frozen=True):
@@ -50,61 +56,49 @@ class Scaling(Fields, frozen=True):
         centre, spread = np.array(self.centre, np.float32), np.array(self.spread, np.float32)
         return lambda inputs, acting, masks: actor((inputs - centre) / spread, acting, masks)
 
+    def tallying(self, actor: Actor, moments: Moments) -> Actor:
+        """Add what an actor is shown to `moments`."""
+        centre, spread = np.array(self.centre, float), np.array(self.spread, float)
 
-def measure_scaling(surveys: Sequence[Survey], seed: int) -> Scaling | None:
-    """Take each value's mean and standard deviation under random actions.
+        def act(inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+            _tally(inputs, acting, centre, spread, *moments)
+            return actor(inputs, acting, masks)
 
-    A value with the bounds [0, 1] or [-1, 1] was scaled by its author, and is left as it is. The
-    values of a picture share one centre and spread, which keeps it a picture.
-    """
-    team = surveys[0].team
-    space = spaces.flatten_space(team.observation_space)
-    assert isinstance(space, spaces.Box)
-    low, high = space.low.astype(float), space.high.astype(float)
-    is_scaled = np.isin(low, (0, -1)) & (high == 1)
-    if is_scaled.all():
-        return None
-    seeds = draw_seeds(Stream.SCALING, seed, 0, (len(surveys), math.ceil(EPISODES / len(surveys))))
-    each = [_random_play(*pair) for pair in zip(surveys, seeds.tolist(), strict=True)]
-    is_picture = len(team.input_shape) > 1
-    seen = np.concatenate([x.reshape(-1, 1) if is_picture else x for x in each])
+        return act
 
-    centre = seen.mean(axis=0, dtype=float)
-    farthest = np.maximum(seen.max(axis=0) - centre, centre - seen.min(axis=0))
-    spread = np.maximum(seen.std(axis=0, dtype=float), farthest / MOST_SPREADS)
-    guess = _spread_of_bounds(low, high)[: len(spread)]
-    spread = np.where(np.ptp(seen, axis=0) > 0, spread, guess)
-    if not is_picture:
-        centre[is_scaled], spread[is_scaled] = 0, 1
-    return Scaling.of(centre, spread)
+    def following(self, seen: Moments, fixed: BoolArray) -> Self:
+        """Move towards the mean and spread that were `seen`, but for the `fixed` values.
+
+        A better policy meets other values than random play does, often in a far narrower range.
+        """
+        count, rate = max(seen.counts.sum(), 1), FOLLOW_RATE
+        mean = seen.sums.sum(axis=0) / count
+        variance = seen.squares.sum(axis=0) / count - mean**2
+        moves = ~fixed & (variance > LEAST_VARIANCE)
+        mixed = 1 - rate + rate * variance + rate * (1 - rate) * mean**2
+        centre = np.where(moves, rate * mean, 0) * self.spread + self.centre
+        spread = np.sqrt(np.where(moves, mixed, 1)) * self.spread
+        return type(self)(tuple(centre.tolist()), tuple(spread.tolist()))
 
 
-def _spread_of_bounds(low: Float64Array, high: Float64Array) -> Float64Array:
-    """A guess for a value that never changed."""
-    width = high - low
-    return np.where((width > 0) & (width < LOOSE_BOUNDS), width / 2, 1)
-
-
-def _random_play(survey: Survey, seeds: list[int]) -> Float32Array:
-    """What the acting agents saw, as (observations, values)."""
-    adapter = survey.spec.adapter()
-    seen: list[Float32Array] = []
-    with closing(adapter.env):
-        for seed in seeds:
-            actor = _random_actor(adapter.team, np.random.default_rng(seed), seen)
-            for _ in islice(Episode(adapter, actor, seed, finite=True), STEPS):
-                pass
-    return np.concatenate(seen)
-
-
-def _random_actor(team: Team, rng: np.random.Generator, seen: list[Float32Array]) -> Actor:
-    shape = team.agents, math.prod(team.output_shape)
-    outputs = rng.uniform(-1, 1, shape).astype(np.float32)
-
-    def act(inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
-        seen.append(inputs[acting])
-        if rng.random() < CHANGE_CHANCE:
-            outputs[:] = rng.uniform(-1, 1, shape)
-        return team.actions(outputs, masks)
-
-    return act
+@kernel
+def _tally(
+    inputs: Float32Array,
+    acting: BoolArray,
+    centre: Float64Array,
+    spread: Float64Array,
+    counts: Float64Array,
+    sums: Float64Array,
+    squares: Float64Array,
+) -> None:
+    agents, pooled = len(inputs) // len(counts), len(centre) == 1
+    for row in range(len(inputs)):
+        if not acting[row]:
+            continue
+        world = row // agents
+        counts[world] += inputs.shape[1] if pooled else 1
+        for i in range(inputs.shape[1]):
+            k = 0 if pooled else i
+            value = (inputs[row, i] - centre[k]) / spread[k]
+            sums[world, k] += value
+            squares[world, k] += value * value

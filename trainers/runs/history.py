@@ -69,7 +69,10 @@ class History:
             raise ValueError(
                 f"tell() must give the same names in every generation, not {list(row)}"
             )
-        stored = best.network.to_json({"generation": best.generation, "fitness": best.task_return})
+        metadata = {"generation": best.generation, "fitness": best.task_return}
+        stored = best.network.to_json(
+            metadata | ({"scaling": best.scaling} if best.scaling else {})
+        )
         folder.append(BEST, msgspec.json.encode(stored) + b"\n")
         folder.append(RETURNS, _line([best.generation, *returns.round(6).tolist()]))
         for name, content in logs.items():

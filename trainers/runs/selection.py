@@ -1,15 +1,17 @@
 """Choose a run's champion. It goes by task return, whatever the search rewards."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
 from hyperneat import Network
-from jitcore.arrays import Float64Array
+from jitcore.arrays import Float64Array, Int64Array
 from trainers.rollouts.encodings import Encoding
 from trainers.rollouts.evaluator import Evaluator
+from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.settings import Settings
 
@@ -27,6 +29,7 @@ class Candidate(msgspec.Struct):
     generation: int
     task_return: float  # in that generation
     validation_return: float | None = None
+    scaling: Scaling | None = None  # under which it played
 
 
 class Shortlist(msgspec.Struct):
@@ -44,35 +47,28 @@ class ChampionSelector:
 
     settings: Settings
     evaluator: Evaluator
-    encoding: Encoding
+    encoding: Callable[[Scaling | None], Encoding]
 
     def note(
-        self,
-        shortlist: Shortlist,
-        networks: list[Network],
-        returns: Float64Array,
-        generation: int,
-        favourite: int | None = None,
+        self, shortlist: Shortlist, generation: list[Candidate], favourite: int | None = None
     ) -> Candidate:
         """Take in a generation, see whether it reached the target, and give its best."""
         places = self.settings.candidates
         latest: dict[Network, Candidate] = {}
-        for i in np.argsort(-returns, kind="stable").tolist():
-            latest.setdefault(networks[i], Candidate(networks[i], generation, float(returns[i])))
+        for each in sorted(generation, key=lambda each: -each.task_return):
+            latest.setdefault(each.network, each)
             if len(latest) == places:
                 break
-        shortlist.latest = list(latest.values())
-        contenders = shortlist.latest
+        contenders = shortlist.latest = list(latest.values())
         if favourite is not None:
-            own = Candidate(networks[favourite], generation, float(returns[favourite]))
-            shortlist.favourite, contenders = own, [own]
+            shortlist.favourite, contenders = generation[favourite], [generation[favourite]]
         first = contenders[0]
         famous = [first, *(x for x in shortlist.hall_of_fame if x.network != first.network)]
         shortlist.hall_of_fame = sorted(famous, key=lambda each: -each.task_return)[: places // 2]
 
         target = math.inf if self.settings.target is None else self.settings.target - TARGET_SLACK
         if hopeful := [each for each in contenders if each.task_return >= target]:
-            choice = self._choose(hopeful, generation + 1, target)
+            choice = self._choose(hopeful, first.generation + 1, target)
             if choice.validation_return is None or choice.validation_return >= target:
                 shortlist.winner = choice
         return shortlist.latest[0]
@@ -100,15 +96,24 @@ class ChampionSelector:
         for episodes, places in stages:
             if not episodes.size:
                 continue
-            networks = [each.network for each in candidates]
-            same_for_all = np.broadcast_to(episodes, (len(networks), *episodes.shape))
-            returns = self.evaluator.score(self.encoding, networks, same_for_all).returns
+            returns = self._play(candidates, episodes)
             totals, played = totals + returns.sum(axis=(1, 2)), played + episodes.size
             through = np.argsort(-totals, kind="stable")[:places]
             candidates, totals = [candidates[i] for i in through], totals[through]
             if _is_hopeless(returns[through[0]], target):
                 break
         return msgspec.structs.replace(candidates[0], validation_return=float(totals[0] / played))
+
+    def _play(self, candidates: list[Candidate], seeds: Int64Array) -> Float64Array:
+        """Those that share a scaling play together."""
+        returns = np.zeros((len(candidates), *seeds.shape))
+        for scaling in dict.fromkeys(each.scaling for each in candidates):
+            group = [i for i, each in enumerate(candidates) if each.scaling == scaling]
+            networks = [candidates[i].network for i in group]
+            same_for_all = np.broadcast_to(seeds, (len(group), *seeds.shape))
+            scores = self.evaluator.score(self.encoding(scaling), networks, same_for_all)
+            returns[group] = scores.returns
+        return returns
 
 
 def _is_hopeless(returns: Float64Array, target: float) -> bool:

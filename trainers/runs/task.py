@@ -17,7 +17,8 @@ from trainers.rollouts.encodings import Encoding, encoding_for
 from trainers.rollouts.env_spec import Environment, EnvSpec, name_of
 from trainers.rollouts.masks import mask_offset
 from trainers.rollouts.measures import NamedMeasures, default_measures
-from trainers.rollouts.scaling import Scaling, measure_scaling
+from trainers.rollouts.random_play import already_scaled, measure_scaling
+from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.seeds import MAX_EPISODES
 from trainers.rollouts.survey import Survey, survey
 from trainers.runs.actions import StoredActions
@@ -72,6 +73,9 @@ class Task:
             self.spec = replace(spec, settings=structs.replace(settings, optimiser_args=named))
         self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
         self._activations = activations_in(settings)
+        # A starting champion would act otherwise if its scaling moved.
+        self.scaling_runs = settings.scaling == "running" and spec.init is None
+        self.already_scaled = already_scaled(first.team)
         if settings.fatal_events and "died" not in first.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
         self._inputs = input_files(first.spec, settings.env_args)
@@ -82,10 +86,10 @@ class Task:
         return encoding_for(self.spec.settings.substrate, self.spec.settings.bias_input, scaling)
 
     def first_scaling(self) -> Scaling | None:
-        """The scaling of a run that now begins. It keeps that to its end."""
+        """The scaling of a run that now begins."""
         settings = self.spec.settings
         measured = (
-            measure_scaling(self.surveys, settings.seed) if settings.scale_observations else None
+            None if settings.scaling == "none" else measure_scaling(self.surveys, settings.seed)
         )
         return self.warm_start.scaling(measured) if self.warm_start else measured
 
@@ -128,7 +132,7 @@ class Task:
                 copies[name] = path.read_bytes()
         return copies
 
-    def champion(self, chosen: Candidate, scaling: Scaling | None, folder: Path) -> Champion:
+    def champion(self, chosen: Candidate, folder: Path) -> Champion:
         """Give a network all that it needs to act, and to find its task again."""
         first, settings = self.surveys[0], self.spec.settings
         storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
@@ -142,7 +146,7 @@ class Task:
             variants=len(settings.variants),
             policy_args=plain(first.metadata.get("policy_args", {})),
             input_shape=first.team.input_shape,
-            scaling=scaling,
+            scaling=chosen.scaling,
             observation_names=first.observation_names,
             action_names=first.action_names,
             actions=StoredActions.of(first.team.action_space),
@@ -169,6 +173,8 @@ def find_behaviour(
     names = tuple(settings.optimiser_args.get("measures", ()))
     if settings.search != "objective":
         raise ValueError("search: MAP-Elites keeps its own diversity, so it goes by return alone")
+    if settings.scaling == "running":
+        raise ValueError("scaling: MAP-Elites keeps its networks, so it must be fixed or none")
     if settings.behaviour == "auto":
         return NamedMeasures(names or default_measures(task))
     if names or ":" not in settings.behaviour:

@@ -151,7 +151,7 @@ def _set_fields(value: object) -> object:
 
 def _fingerprint_of_format_1(job: Job) -> str:
     """That format's digest of a job, which lacks the fields that have been added since."""
-    added = "protocol", "optimiser", "optimiser_args", "scale_observations"
+    added = "protocol", "optimiser", "optimiser_args", "scaling"
     settings = {key: value for key, value in plain(job.settings).items() if key not in added}
     evaluations = [plain(each) | {"conditions": (), "policies": ()} for each in job.evaluations]
     for each in evaluations:

@@ -1,4 +1,4 @@
-"""Observations are scaled once, by random play, and the champion carries the scaling."""
+"""Observations are scaled by what is seen of them, and the champion carries the scaling."""
 
 import gymnasium as gym
 import numpy as np
@@ -8,10 +8,12 @@ from run_files import SMALL, TRACK1, contents
 
 from trainers import load_champion, score, train
 from trainers.rollouts.env_spec import EnvSpec
-from trainers.rollouts.scaling import measure_scaling
+from trainers.rollouts.evaluator import Evaluator
+from trainers.rollouts.random_play import measure_scaling
+from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.rollouts.survey import survey
 
-SCALED = SMALL | {"scale_observations": True, "workers": 1}
+SCALED = SMALL | {"scaling": "running", "workers": 1}
 
 
 def shifted_pole():
@@ -78,9 +80,45 @@ def test_a_stored_champion_scales_as_it_did_in_training(tmp_path, trainer):
     assert steps == score(champion, shifted_pole, episodes=1).mean_return > 100
 
 
-def test_a_resumed_run_keeps_the_scaling_that_it_began_with(tmp_path, monkeypatch):
-    train("CartPole-v1", out=tmp_path / "whole", **SCALED)
-    train("CartPole-v1", out=tmp_path / "parts", **SCALED | {"generations": 3})
-    monkeypatch.setattr("trainers.rollouts.scaling.STEPS", 3)  # as a later release might
-    train("CartPole-v1", out=tmp_path / "parts", resume=True, **SCALED)
+def test_a_resumed_run_carries_on_with_its_scaling_on_any_cores(tmp_path, monkeypatch):
+    train("Pendulum-v1", out=tmp_path / "whole", **SCALED | {"workers": 2})
+    train("Pendulum-v1", out=tmp_path / "parts", **SCALED | {"generations": 3})
+    monkeypatch.setattr("trainers.rollouts.random_play.STEPS", 3)  # as a later release might
+    train("Pendulum-v1", out=tmp_path / "parts", resume=True, **SCALED)
     assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+
+
+class Drifting(Gauges):
+    """Its last value moves once the first scaling has been measured."""
+
+    moved = False
+
+    def step(self, action):
+        seen, *rest = super().step(action)
+        seen[3] = 2 * seen[3] if Drifting.moved else seen[3]
+        return seen, float(action), *rest[1:]
+
+
+def test_a_running_scaling_follows_and_each_generations_best_keeps_its_own(tmp_path, monkeypatch):
+    def drifting():
+        return gym.wrappers.TimeLimit(Drifting(), 50)
+
+    def measure_and_move(*arguments):
+        scaling = measure_scaling(*arguments)
+        monkeypatch.setattr(Drifting, "moved", True)
+        return scaling
+
+    monkeypatch.setattr("trainers.runs.task.measure_scaling", measure_and_move)
+    train(drifting, out=tmp_path, **SCALED | {"generations": 40, "population": 4, "episodes": 4})
+    first, last = (load_champion(tmp_path, generation).metadata.scaling for generation in (0, 39))
+    assert (first.centre[3], first.spread[3]) == pytest.approx((300, 20), rel=0.1)
+    assert (last.centre[3], last.spread[3]) == pytest.approx((600, 40), rel=0.1)
+    assert (last.centre[:2], last.spread[:2]) == ((0, 7), (1, 10))  # a flag, and a constant
+
+
+def test_each_candidate_is_validated_under_its_own_scaling(tmp_path):
+    champion = train("Pendulum-v1", out=tmp_path, **SCALED | {"generations": 12})
+    seeds = draw_seeds(Stream.VALIDATION, 0, 0, (1, 5))
+    with Evaluator([survey(EnvSpec("Pendulum-v1", {}))], 1) as evaluator:
+        returns = evaluator.score(champion.encoding, [champion.network], seeds[None]).returns
+    assert returns.mean() == pytest.approx(champion.metadata.validation_return)

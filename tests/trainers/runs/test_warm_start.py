@@ -101,9 +101,9 @@ def test_inputs_that_are_gone_are_named():
 
 
 def test_without_names_new_inputs_come_last_and_get_their_own_scaling():
-    start = train("CartPole-v1", scale_observations=True, **QUICK)
+    start = train("CartPole-v1", scaling="running", **QUICK)
     with pytest.warns(TrainerWarning, match="the first 4 of these 6"):
-        champion = kept(pole_with_noise, start, scale_observations=True)
+        champion = kept(pole_with_noise, start, scaling="running")
     assert champion.metadata.scaling.centre[:4] == start.metadata.scaling.centre
     assert champion.metadata.scaling.centre[4:] == pytest.approx([500, 500], abs=20)
     assert champion([0.1, 0, 0.05, 0, 1e6, -1e6]) == start([0.1, 0, 0.05, 0])
