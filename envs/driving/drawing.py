@@ -1,4 +1,4 @@
-"""Draw a driving world: following the leading car, or the whole track."""
+"""Draw a driving world: following its cars, or the whole track."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from envs.canvas import INK, PAPER, Colour, canvas, fill, label
-from envs.driving.state import SENSOR_RANGE_M, TICK_S
+from envs.driving.state import HALF_LENGTH_M, SENSOR_RANGE_M, TICK_S
 from envs.driving.track.build import Track
 from envs.driving.track.placing import corners
 from envs.driving.track.walls import RUN_OFF_M
@@ -22,7 +22,9 @@ from jitcore.arrays import (
 )
 
 SIZE, OVERVIEW_SIZE, MAP_SIZE = (640, 480), (1280, 960), (160, 120)
-PIXELS_PER_M = 4.5
+CLEAR_SIZE = 290, 400  # the middle of the picture, which neither the map nor the status covers
+PIXELS_PER_M, AHEAD_M = 4.5, 30.0
+SMALLEST_CAR_PIXELS = 9  # in length; a smaller one is drawn as a dot
 GRASS, TARMAC, KERB, PAINT = (74, 112, 68), (72, 76, 84), (226, 226, 218), (150, 152, 156)
 LOWLAND, HIGHLAND = np.array([44, 52, 72]), np.array([158, 142, 120])
 OBSTACLE, TRAFFIC, DRIVING, ENDED = (240, 140, 40), (250, 220, 70), (70, 180, 255), (230, 70, 70)
@@ -61,24 +63,28 @@ class Scene(NamedTuple):
 
 
 def draw(scene: Scene, overview: bool) -> UInt8Array:
-    """An RGB picture that follows the leading car, or an `overview` of the whole track."""
+    """An RGB picture of the cars that still drive, or an `overview` of the whole track."""
     track, bodies, active, passed = scene.track, scene.bodies, scene.active, scene.checkpoints
     gates = track.arrays.starts["gates"]
+    team, traffic = bodies[: len(active)], bodies[len(active) :]
     surface, picture = canvas(OVERVIEW_SIZE if overview else SIZE)
     fill(picture, GRASS)
     if overview:
         view = _fit(track, surface)
     else:
-        view = View(surface, _focus(bodies, active, passed / gates), PIXELS_PER_M)
+        view = _frame(team[active] if active.any() else team, surface)
     _draw_road(view, track)
     _draw_gates(view, track, passed)
     _draw_boxes(view, track.obstacles, OBSTACLE)
     for car in np.flatnonzero(active):
         _draw_wedges(view, bodies[car], scene.wedges, scene.observations[car])
-    team, traffic = bodies[: len(active)], bodies[len(active) :]
     _draw_boxes(view, traffic[traffic["present"]], TRAFFIC)
     _draw_boxes(view, team[team["present"] & ~active], ENDED)
     _draw_boxes(view, team[active], DRIVING)
+    if not overview and 2 * HALF_LENGTH_M * view.scale < SMALLEST_CAR_PIXELS:
+        for point in view.at(np.column_stack([team["x"], team["y"]]))[active].tolist():
+            pygame.draw.aacircle(surface, PAPER, point, 5)
+            pygame.draw.aacircle(surface, DRIVING, point, 4)
     if overview:
         low, high = track.arrays.stations["z"].min(), track.arrays.stations["z"].max()
         heights = f"heights from {low:z.0f} m (dark) to {high:z.0f} m (light)"
@@ -94,12 +100,13 @@ def draw(scene: Scene, overview: bool) -> UInt8Array:
     return picture
 
 
-def _focus(bodies: RecordArray, active: BoolArray, progress: Float64Array) -> Float64Array:
-    """Look a little ahead of the cars that are near the leader."""
-    leader = bodies[np.argmax(progress + 2 * active)]
-    team = bodies[: len(active)]
-    near = team[(np.hypot(team["x"] - leader["x"], team["y"] - leader["y"]) < 40)]
-    return np.array([(near[a] + 18 * near[b]).mean() for a, b in (("x", "cos"), ("y", "sin"))])
+def _frame(cars: RecordArray, surface: pygame.Surface) -> View:
+    """Show all of some cars and a little of the road ahead, drawing back as they spread out."""
+    places = np.column_stack([cars["x"], cars["y"]])
+    points = np.vstack([places, places + AHEAD_M * np.column_stack([cars["cos"], cars["sin"]])])
+    low, high = points.min(axis=0), points.max(axis=0)
+    scale = min(PIXELS_PER_M, *(np.array(CLEAR_SIZE) / (high - low + 1)))
+    return View(surface, (low + high) / 2, scale)
 
 
 def _fit(track: Track, surface: pygame.Surface) -> View:

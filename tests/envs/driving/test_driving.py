@@ -8,6 +8,7 @@ from scipy import ndimage
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
 from envs.driving.arguments import DrivingArguments
+from envs.driving.drawing import DRIVING
 from envs.driving.dynamics.contacts import first_touch
 from envs.driving.simulation import Driving
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
@@ -378,3 +379,12 @@ def test_the_bearing_to_the_next_checkpoint(custom):
     for heading in np.linspace(-3.14, 3.14, 101):
         place(env, 0, cos=np.cos(heading), sin=np.sin(heading))
         assert env.step([0, -1])[0][5] == pytest.approx(-heading / np.pi, abs=1e-6)
+
+
+def test_the_camera_keeps_every_driving_car_in_sight():
+    env = gym.make("CollectiveDrive-Track4-Hard", cars=1, render_mode="rgb_array")
+    env.reset(seed=0)
+    below_the_status = env.render()[26:].copy()
+    below_the_status[-128:, -168:] = 0  # the map
+    cars = (below_the_status == DRIVING).all(axis=2)
+    assert ndimage.label(cars)[1] == env.unwrapped.simulation.agents > 1
