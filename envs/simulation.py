@@ -5,6 +5,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from numbers import Real
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -143,6 +144,7 @@ class Simulation(ABC):
         policy_args: The arguments that shape a policy's inputs, with their values.
         observation_names: A name for each value that one agent sees, for figures and warm starts.
         action_names: A name for each value, or each choice, of its action.
+        picture_args: Arguments under which an episode's start is worth a picture.
         rules_version: Raise it whenever the rules change, so that old runs do not mix with new.
     """
 
@@ -155,6 +157,7 @@ class Simulation(ABC):
 
     name = ""  # its id
     rules_version = 1
+    picture_args: Arguments = MappingProxyType({})
     observation_names: Sequence[str] = ()
     action_names: Sequence[str] = ()
     arguments: Fields | None = None  # if a `Fields` holds them, with a docstring for each

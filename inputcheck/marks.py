@@ -3,7 +3,7 @@
 from pathlib import Path
 
 MARK = "Roads & Rivers"
-_ENDS_BYTES = 4096  # the metadata lies this near the start of a file, or its end
+_ENDS_BYTES = 1 << 16  # the metadata lies this near the start of a file, or its end
 
 
 def check_ours(path: Path) -> None:

@@ -1,9 +1,10 @@
 """Neuroevolution for any Gymnasium or PettingZoo environment.
 
 `train` evolves a `Champion`, `score` measures it or any other policy, and `load_champion` opens a
-stored one. `Settings` describes all that a run can be told, and an `Optimiser` of your own can take
-NEAT's place. The commands are `python -m trainers.neat`, `.hyperneat`, `.evaluate`, `.watch` and
-`.study`.
+stored one. `plots` draws a run, and `replay` records an episode. `Settings` describes all that a
+run can be told, and an `Optimiser` of your own can take NEAT's place. The commands are
+`python -m trainers.neat`, `.hyperneat`, `.cmaes`, `.mapelites`, `.evaluate`, `.watch`, `.plot`,
+`.export` and `.study`.
 
 Example:
     >>> champion = train("CollectiveDrive-Track1", generations=30)
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from trainers.scoring import Result, score
     from trainers.settings import Settings
     from trainers.training import train
+    from trainers.viz.plots import plots
+    from trainers.viz.replay import replay
 
 _HOMES = {
     "Champion": "runs.champion",
@@ -33,6 +36,8 @@ _HOMES = {
     "Trace": "rollouts.traces",
     "TrainerWarning": "notices",
     "load_champion": "runs.champion",
+    "plots": "viz.plots",
+    "replay": "viz.replay",
     "score": "scoring",
     "train": "training",
 }
@@ -46,6 +51,8 @@ __all__ = [
     "TrainerWarning",
     "__version__",
     "load_champion",
+    "plots",
+    "replay",
     "score",
     "train",
 ]

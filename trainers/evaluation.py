@@ -1,7 +1,10 @@
 """Decide which task a policy plays. docs/trainers.md, "What a score means", has the rule."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import structs
 
 from inputcheck.values import Arguments, Table, plain
 from trainers.notices import notify
@@ -54,6 +57,19 @@ def find_policy(policy: Policy) -> Function:
     if ":" in str(policy) and not Path(policy).exists():
         return import_callable(str(policy))
     return load_champion(policy)
+
+
+def with_names(champion: Champion) -> Champion:
+    """If a champion's file lacks the names of its inputs and outputs, ask the id that it names."""
+    metadata = champion.metadata
+    if metadata.observation_names or metadata.action_names or metadata.substrate:
+        return champion
+    with suppress(ValueError):  # the id may need a module, or a file, that is not here
+        spec = EnvSpec(without_import(metadata.env), metadata.policy_args)
+        if metadata.policy_args and (task := survey(spec)).team.input_shape == metadata.input_shape:
+            names = {"observation_names": task.observation_names, "action_names": task.action_names}
+            return Champion(champion.network, structs.replace(metadata, **names), champion.folder)
+    return champion
 
 
 def prepare_evaluation(

@@ -1,7 +1,9 @@
 """Training from Python."""
 
 import contextlib
+import shutil
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,7 @@ from hyperneat import Substrate
 from inputcheck.values import Arguments
 from trainers.loop import evolve
 from trainers.optimisers.choice import OptimiserFactory
+from trainers.progress import progress_bar
 from trainers.rollouts.behaviours import Behaviour
 from trainers.rollouts.env_spec import Environment, name_of
 from trainers.runs.champion import Champion, load_champion
@@ -59,6 +62,7 @@ def train(
     out: str | Path | None = None,
     resume: bool = False,
     workers: int | None = None,
+    progress: bool = False,
     reporters: Sequence[BaseReporter] = (),
     **settings: Unpack[Changes],
 ) -> Champion:
@@ -75,16 +79,17 @@ def train(
         config: A neat-python file, whole or with only the keys to change.
         init: A champion to start from: itself, its run, its file or a shipped name. Its task may
             have had other inputs, and those that are new start with no effect.
-        out: The run's folder. Without one, nothing is kept but the champion.
+        out: The run's folder. Without one, it is temporary, and lasts as long as the champion.
         resume: Carry on with the run in `out`, if there is one.
         workers: Cores to use; all by default. The result does not depend on it.
+        progress: Show a progress bar.
         reporters: neat-python reporters. They see the search's fitness, not always the return.
         settings: Any field of `Settings`, such as `population`, `generations`, `seed`, `search` or
             `env_args`. They win over the preset. `behaviour` may also be a function, from a
             `Trace` to a vector of fixed length.
 
     Returns:
-        The champion, as a callable policy.
+        The champion, as a callable policy. It has the run's `history`, and `plots` draws it.
 
     Raises:
         ValueError: If a setting is wrong, the environment breaks its API, or `out` holds other
@@ -110,13 +115,19 @@ def train(
         changes,
         inherited=start.inherited if start else None,
     )
-    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
+    folder = Path(tempfile.mkdtemp() if out is None else out)
+    with contextlib.ExitStack() as on_failure:
+        if out is None:
+            on_failure.callback(shutil.rmtree, folder, ignore_errors=True)
         spec = RunSpec(
             env,
-            *settings_for(Path(folder), resume, resolver),
+            *settings_for(folder, resume, resolver),
             behaviour=behaviour if callable(behaviour) else None,
             optimiser=trainer if callable(trainer) else None,
             init=start,
             reporters=reporters,
         )
-        return evolve(spec, Path(folder), resume=resume, workers=workers)
+        with progress_bar(spec.settings.generations, progress) as show:
+            champion = evolve(spec, folder, resume=resume, workers=workers, on_generation=show)
+        weakref.finalize(champion, on_failure.pop_all().close)
+    return champion

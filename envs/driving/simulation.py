@@ -138,7 +138,7 @@ class Driving(Simulation):
         return np.concatenate([vehicles.ravel(), progress, [time_used]], dtype=np.float32)
 
     def picture(self, world: int, overview: bool = False) -> UInt8Array:
-        """Follow the leading car, or show the whole track."""
+        """Follow the cars, or show the whole track."""
         from envs.driving.drawing import Scene, draw
 
         scene = Scene(
@@ -165,6 +165,6 @@ class Driving(Simulation):
 
 def _observation_names(wedges: Sequence[tuple[float, float]], typed: bool) -> list[str]:
     """A wedge goes by its direction, so that one name means one thing under any `sensors`."""
-    directions = [f"{centre:+g}\N{DEGREE SIGN}" for centre, _ in wedges]
+    directions = [f"{centre:zg}\N{DEGREE SIGN}" for centre, _ in wedges]
     kinds = [f"kind {each}" for each in directions] if typed else []
     return [*(f"wedge {each}" for each in directions), "bearing", "speed", *kinds]

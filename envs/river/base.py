@@ -47,6 +47,8 @@ class RiverTask(Simulation):
             raise ValueError(f"num_envs: a batch holds at most {MAX_CELLS_IN_BATCH:,} cells")
         moves = rules.step_limit * (rules.last_width - rules.first_width + 1)
         super().__init__(worlds, animats, *self._spaces(), max_steps=moves)
+        if layout is None and rules.first_width < rules.last_width:  # a ladder starts with no river
+            self.picture_args = {"width": min(rules.last_width, 2)}
         self.step_cost = arguments.step_cost
         self.rivers = empty_rivers(worlds, animats, self.shape)
         self.report = report = episode.Report(

@@ -23,6 +23,7 @@ def describe(simulation: Simulation) -> Table:
         "shaping_args": list(simulation.shaping_args),
         "observation_names": list(simulation.observation_names),
         "action_names": list(simulation.action_names),
+        "picture_args": dict(simulation.picture_args),
         "team": {
             "agents": simulation.agents,
             "observation_shape": simulation.observation_space.shape,

@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,6 +14,7 @@ from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from inputcheck.values import Fields, Table
 from trainers.cli.command import run
 from trainers.optimisers.options import CmaOptions, EliteOptions
+from trainers.progress import progress_bar
 from trainers.settings import Settings, Trainer, resolve
 
 
@@ -86,7 +85,8 @@ def _train(trainer: Trainer) -> None:
     from trainers.runs.champion import load_champion
     from trainers.runs.identity import settings_for
     from trainers.runs.task import RunSpec
-    from trainers.viz.plots import plot_run
+    from trainers.viz.figures import save_figures
+    from trainers.viz.plots import plots
 
     changes = _given(command.settings) | {"env_args": parse_pairs(command.env_arg)}
     if isinstance(command, HyperCommand):
@@ -107,12 +107,12 @@ def _train(trainer: Trainer) -> None:
     name = re.sub(r"[^\w.-]+", "-", command.env)
     out = command.out or Path("runs", f"{name}-{trainer}-{resolver().seed}")
     settings, presets = settings_for(out, command.resume, resolver)
-    with _progress_bar(settings.generations) as show:
+    with progress_bar(settings.generations) as show:
         spec = RunSpec(command.env, settings, presets, init=init)
         champion = evolve(
             spec, out, resume=command.resume, workers=command.workers, on_generation=show
         )
-    plot_run(out, champion)
+    save_figures(plots(champion), out, "png", is_ours=True)
     metadata = champion.metadata
     validated = metadata.validation_return is not None
     print(
@@ -131,25 +131,3 @@ def _given(values: Fields) -> Table:
         if flags & {f"--{dashed}", f"--no-{dashed}"}:
             given[name] = value
     return given
-
-
-@contextmanager
-def _progress_bar(generations: int) -> Iterator[Callable[[Mapping[str, float]], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    columns = BarColumn(), MofNCompleteColumn(), "{task.description}", TimeRemainingColumn()
-    bar = Progress(*columns, console=Console(file=sys.stderr), refresh_per_second=4)
-    task = bar.add_task("", total=generations)
-
-    def show(row: Mapping[str, float]) -> None:
-        bar.start()  # not before the first generation, so that an early error stands alone
-        rate = row["agent_steps"] / max(row["seconds"], 1e-6)
-        text = f"best return {row['best_return']:.3f}   {rate:,.0f} steps/s"
-        bar.update(task, completed=row["generation"] + 1, description=text)
-
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()

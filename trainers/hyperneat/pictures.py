@@ -1,10 +1,11 @@
 """`python -m trainers.hyperneat.pictures RUN`: look inside an evolved substrate."""
 
 from pathlib import Path
+from typing import Literal
 
 import tyro
 
-from inputcheck.flags import EnvArgs, parse_pairs
+from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from trainers.cli.command import run
 
 
@@ -17,6 +18,8 @@ def pictures(
     env_arg: EnvArgs = (),
     seed: int = 0,
     out: Path | None = None,
+    format: Literal["png", "svg", "pdf"] = "png",
+    add_activation: Repeated = (),
 ) -> None:
     """Save the CPPN, the weights into one output, and the outputs in one world.
 
@@ -28,13 +31,16 @@ def pictures(
         env_arg: An argument of the environment, such as width=3. May be repeated.
         seed: The world's seed.
         out: The folder for the pictures; by default the run's, or else the current one.
+        format: Of the files.
+        add_activation: module:callable, for an activation of your own that the CPPN uses.
     """
-    from inputcheck.marks import check_ours
     from trainers.evaluation import prepare_evaluation
-    from trainers.runs.files import replace_file
-    from trainers.viz.plots import network_png, png
+    from trainers.own_activations import add_named
+    from trainers.viz.figures import save_figures, styled
+    from trainers.viz.network import network_figure
     from trainers.viz.substrate import landscapes, weight_pattern
 
+    add_named(add_activation)
     evaluation = prepare_evaluation(policy, env, parse_pairs(env_arg), "agent")
     if evaluation.champion is None or not evaluation.champion.encoding.paints:
         raise ValueError(f"{policy} is not a HyperNEAT champion")
@@ -43,19 +49,16 @@ def pictures(
         evaluations[beside] = prepare_evaluation(
             beside, evaluation.spec.env, evaluation.spec.args, "agent"
         )
-    files = {
-        "cppn.png": network_png(evaluation.champion),
-        "weights.png": png(weight_pattern(evaluation, cell)),
-        "landscapes.png": png(landscapes(evaluations, seed)),
-    }
+    with styled():
+        figures = {
+            "cppn": network_figure(evaluation.champion),
+            "weights": weight_pattern(evaluation, cell),
+            "landscapes": landscapes(evaluations, seed),
+        }
     folder = out or Path(policy if Path(policy).is_dir() else ".")
-    if folder != Path(policy):  # in a run's folder, these names are ours
-        for name in files:
-            check_ours(folder / name)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        replace_file(folder / name, content)
-        print(f"Saved {folder / name}")
+    is_ours = folder == Path(policy) and format == "png"  # in a run's folder, these names are
+    for path in save_figures(figures, folder, format, is_ours):
+        print(f"Saved {path}")
 
 
 if __name__ == "__main__":

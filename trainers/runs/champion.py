@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from hyperneat import Network, Substrate
 from inputcheck.files import read_text
 from inputcheck.values import Fields, Table, checked, plain
-from jitcore.arrays import BoolArray, Float32Array
+from jitcore.arrays import BoolArray, Float32Array, RecordArray
 from trainers.result_files import ELITE_NETWORKS
 from trainers.rollouts.encodings import encoding_for
 from trainers.rollouts.episodes import check_finite
@@ -26,7 +26,8 @@ from trainers.rollouts.scaling import Scaling
 from trainers.rollouts.survey import Survey
 from trainers.rollouts.team import Team
 from trainers.runs.actions import Shape, StoredActions
-from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, SETTINGS, replace_file
+from trainers.runs.files import BEST, BEST_SO_FAR, CHAMPION, HISTORY, SETTINGS, replace_file
+from trainers.runs.history import read_table
 from trainers.runs.identity import read_stored
 from trainers.runs.inputs import is_storable
 from trainers.settings import Inherited
@@ -83,8 +84,13 @@ class Champion:
     """
 
     def __init__(
-        self, network: Network, metadata: ChampionMetadata, folder: Path | None = None
+        self,
+        network: Network,
+        metadata: ChampionMetadata,
+        folder: Path | None = None,
+        has_run: bool = False,
     ) -> None:
+        self._has_run = has_run
         self.network, self.metadata, self.folder = network, metadata, folder
         self.live_args: Table = {}  # `env_args` as the objects that `train` was given
         self.encoding = encoding_for(metadata.substrate, metadata.bias_input, metadata.scaling)
@@ -114,6 +120,18 @@ class Champion:
             raise ValueError(
                 f"the champion scales {len(scaling.centre)} observed values, but {env} has {values}"
             )
+
+    @property
+    def run_folder(self) -> Path | None:
+        """The folder of the run that made it, unless it came from a file of its own."""
+        return self.folder if self._has_run and self.folder and self.folder.exists() else None
+
+    @property
+    def history(self) -> RecordArray:
+        """Its run's `history.csv`, a row a generation: `history["best_return"]` is a column."""
+        if self.run_folder is None:
+            raise ValueError("a champion's file holds no history; load its run's folder")
+        return read_table(self.run_folder / HISTORY)
 
     @property
     def inherited(self) -> Inherited:
@@ -179,7 +197,7 @@ class Champion:
         return None if given is None else as_masks(given, self.team, len(inputs))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Champion, (self.network, self.metadata, self.folder)
+        return Champion, (self.network, self.metadata, self.folder, self._has_run)
 
     def to_bytes(self) -> bytes:
         """The contents of `champion.json`."""
@@ -236,6 +254,7 @@ def load_champion(
         raise ValueError(_why_none(Path(run)))
     if generation is not None and elite is not None:
         raise ValueError("give a generation or an elite, not both")
+    has_run = path.name in (CHAMPION, BEST_SO_FAR) and path.with_name(HISTORY).exists()
     text = read_text(path, MAX_CHAMPION_BYTES)
     try:
         data = msgspec.json.decode(text, type=Table)
@@ -249,7 +268,7 @@ def load_champion(
         metadata = checked(table, ChampionMetadata, "metadata")
         if math.prod(metadata.input_shape) + math.prod(metadata.actions.shape) > MAX_SPACE_VALUES:
             raise ValueError("its spaces are too large")
-        return Champion(Network.from_json(data), metadata, path.parent)
+        return Champion(Network.from_json(data), metadata, path.parent, has_run)
     except _SIGNS_OF_DAMAGE as error:
         raise ValueError(f"{path}: {error}") from None
 

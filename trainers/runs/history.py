@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from hyperneat import Network
-from jitcore.arrays import Float64Array
+from jitcore.arrays import Float64Array, RecordArray
 from trainers.optimisers.base import Columns
 from trainers.runs.files import BEST, HISTORY, RETURNS
 from trainers.runs.folder import RunFolder
@@ -78,6 +79,11 @@ class History:
         for name, content in logs.items():
             folder.append(name, content)
         folder.append(HISTORY, _line(row.values()))
+
+
+def read_table(path: Path) -> RecordArray:
+    """Read one of a run's CSV files."""
+    return np.atleast_1d(np.genfromtxt(path, delimiter=",", names=True))
 
 
 def _line(values: Iterable[object]) -> bytes:

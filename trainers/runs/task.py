@@ -158,7 +158,7 @@ class Task:
             fitness=chosen.task_return,
             validation_return=chosen.validation_return,
         )
-        champion = Champion(chosen.network, metadata, folder)
+        champion = Champion(chosen.network, metadata, folder, has_run=True)
         champion.live_args = settings.env_args
         return champion
 

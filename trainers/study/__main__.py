@@ -1,6 +1,7 @@
 """`python -m trainers.study NAME|FILE`."""
 
 from pathlib import Path
+from typing import Literal
 
 import tyro
 
@@ -15,6 +16,7 @@ def study(
     generations: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    format: Literal["png", "svg", "pdf"] = "png",
 ) -> None:
     """Run a whole experiment and write report.html. Running it again carries on.
 
@@ -25,10 +27,11 @@ def study(
         generations: Generations of each run, in place of the file's.
         scheduler: The address of a Dask scheduler to run on, instead of this machine.
         workers: Local cores to use; all by default.
+        format: Of the figures' own files.
     """
     from trainers.study.running import run_study
 
-    failures = run_study(name, out, runs, generations, scheduler, workers).failures
+    failures = run_study(name, out, runs, generations, scheduler, workers, format).failures
     if failures:
         raise ValueError(
             f"{len(failures)} of the runs failed; repeating the command tries them again."

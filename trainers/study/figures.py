@@ -1,47 +1,45 @@
-"""A study's figures, as PNG bytes."""
+"""A study's figures, as matplotlib draws them."""
 
-import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import imageio.v3 as imageio
 import matplotlib as mpl
 import numpy as np
-from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
 from jitcore.arrays import Float64Array
-from trainers.evaluation import prepare_evaluation
+from trainers.evaluation import prepare_evaluation, with_names
 from trainers.intervals import mean_interval
 from trainers.runs.champion import load_champion
 from trainers.runs.files import RETURNS
 from trainers.study.design import RUN_MEASURES, Figure
 from trainers.study.results import Results, Run
-from trainers.viz.plots import network_png, png
+from trainers.viz.figures import Figure as Canvas
+from trainers.viz.figures import new_figure, styled
+from trainers.viz.layout import Layout
+from trainers.viz.network import draw_network
 from trainers.viz.substrate import landscapes
 
 BANDS = 20  # of return, in a heat map
 SHOWN_NETWORKS = 3
 
 
-def draw(results: Results, figure: Figure) -> bytes | None:
+def draw(results: Results, figure: Figure) -> Canvas | None:
     """None if no run that it shows has finished."""
     names = [name for name in results.names(figure) if results.runs[name]]
     trained = [name for name in names if results.runs[name][0].history is not None]
     if not trained:
         return None
-    with mpl.rc_context(
-        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-    ):
+    with styled():
         if figure.kind in ("points", "lines"):
-            return png(_means(results, figure, names))
+            return _means(results, figure, names)
         kinds = {
             "curves": _curves,
             "heat_maps": _heat_maps,
             "networks": _networks,
             "landscapes": _landscapes,
         }
-        return png(kinds[figure.kind](results, figure, trained))
+        return kinds[figure.kind](results, figure, trained)
 
 
 def _with_intervals(samples: Iterable[Float64Array]) -> Float64Array:
@@ -54,7 +52,7 @@ def _with_intervals(samples: Iterable[Float64Array]) -> Float64Array:
 
 
 def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
-    canvas = Canvas((8, 4.2), layout="constrained")
+    canvas = new_figure(8, 4.2)
     axes, lines = canvas.subplots(), []
     for name in names:
         curves = [
@@ -73,7 +71,7 @@ def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
 def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     """Each condition's mean and interval, over its runs' own values."""
     levels = results.levels(figure, figure.by)
-    canvas = Canvas((8.6, 4.4), layout="constrained")
+    canvas = new_figure(8.6, 4.4)
     axes, places = canvas.subplots(), np.arange(len(levels))
     marks: list[Line2D] = []
     for i, name in enumerate(names):
@@ -116,7 +114,7 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
     }
     low = min(table[:, 1:].min() for table in tables.values())
     high = max(table[:, 1:].max() for table in tables.values())
-    canvas = Canvas((8, 2.2 * len(names) + 0.4), layout="constrained")
+    canvas = new_figure(8, 2.2 * len(names) + 0.4)
     panels = canvas.subplots(len(names), sharex=True, squeeze=False)[:, 0]
     for axes, (name, table) in zip(panels, tables.items(), strict=True):
         generations, length = np.repeat(table[:, 0], table.shape[1] - 1), int(table[:, 0].max()) + 1
@@ -152,17 +150,16 @@ def _ranked(runs: list[Run]) -> list[Run]:
 
 
 def _networks(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
-    canvas = Canvas((3.6 * SHOWN_NETWORKS, 2.7 * len(names)), layout="constrained")
+    canvas = new_figure(4.2 * SHOWN_NETWORKS, 3.1 * len(names))
     for name, row in zip(
         names, canvas.subplots(len(names), SHOWN_NETWORKS, squeeze=False), strict=True
     ):
         for axes in row:
             axes.set_axis_off()
         for axes, run in zip(row, _ranked(results.runs[name]), strict=False):
-            caption = f"run {run.job.run}: return {_return_in_training(run):.2f}"
-            picture = network_png(load_champion(run.folder), (400, 280), caption)
-            axes.imshow(imageio.imread(io.BytesIO(picture)))
-            axes.set_title(name, fontsize=10)
+            draw_network(axes, Layout(with_names(load_champion(run.folder))), 3.3, 2.9)
+            caption = f"{name}, run {run.job.run}: return {_return_in_training(run):.2f}"
+            axes.set_title(caption, fontsize=10)
     return canvas
 
 

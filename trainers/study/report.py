@@ -12,9 +12,10 @@ from trainers.study.figures import draw
 from trainers.study.results import Results, as_csv
 from trainers.study.statistics import ALPHA, summarise
 from trainers.study.verdicts import Verdict, contrasts, judge
+from trainers.viz.figures import Format, encode
 
 
-def write_report(results: Results, out: Path) -> list[Verdict]:
+def write_report(results: Results, out: Path, format: Format) -> list[Verdict]:
     """Judge the claims, draw the figures, and write every file of the report."""
     study = results.study
     verdicts = [judge(results, claim) for claim in study.claim]
@@ -40,9 +41,11 @@ def write_report(results: Results, out: Path) -> list[Verdict]:
 
     figures = []
     for number, figure in enumerate(study.figure, 1):
-        picture, means = draw(results, figure), []
-        if picture:
-            replace_file(out / f"figure-{number}.png", picture)
+        canvas, means = draw(results, figure), []
+        picture = encode(canvas, "png", dpi=110) if canvas else None
+        if canvas and picture:
+            content = picture if format == "png" else encode(canvas, format)
+            replace_file(out / f"figure-{number}.{format}", content)
         if figure.kind == "points" and not figure.by:
             means = [(n, summarise(results.values(figure, n))) for n in results.names(figure)]
         figures.append((figure, picture and base64.b64encode(picture).decode(), means))

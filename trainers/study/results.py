@@ -13,12 +13,12 @@ from inputcheck.values import Table
 from jitcore.arrays import Float64Array, RecordArray
 from trainers.runs.champion import load_champion
 from trainers.runs.files import HISTORY
+from trainers.runs.history import read_table
 from trainers.study.design import RUN_MEASURES, Measured, Study
 from trainers.study.folder import Finished, folder_of
 from trainers.study.jobs import Job
 from trainers.study.planning import Plan
 from trainers.study.statistics import tidy
-from trainers.viz.plots import read_table
 
 
 def _matches(value: object, wanted: object) -> bool:

@@ -17,6 +17,7 @@ from trainers.study.planning import Request, plan
 from trainers.study.report import write_report
 from trainers.study.results import Results
 from trainers.study.workers import Outcomes, on_cluster, on_cores
+from trainers.viz.figures import Format
 
 MOST = 10_000  # runs, generations or workers that a flag may ask for
 
@@ -28,6 +29,7 @@ def run_study(
     generations: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    format: Format = "png",
 ) -> Results:
     """Do what `python -m trainers.study` does, with its flags as arguments."""
     for flag, value in (("runs", runs), ("generations", generations), ("workers", workers)):
@@ -50,7 +52,7 @@ def run_study(
                 done = on_cluster(waiting, scheduler) if scheduler else on_cores(waiting, workers)
                 errors = _store_all(out, done, finished, len(planned.jobs))
             results = Results(study, out, planned, finished, errors, notices)
-            verdicts = write_report(results, out)
+            verdicts = write_report(results, out, format)
     for line in filter(None, [planned.caveat, *results.run_notices]):
         print(line)
     for verdict in verdicts:

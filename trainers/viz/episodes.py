@@ -7,14 +7,15 @@ from contextlib import closing
 import numpy as np
 
 from jitcore.arrays import BoolArray, Int64Array, UInt8Array
-from trainers.evaluation import Evaluation
+from trainers.evaluation import Evaluation, with_names
 from trainers.rollouts.encodings import DirectActor
 from trainers.rollouts.env_spec import name_of
 from trainers.rollouts.episodes import Episode
 from trainers.rollouts.policies import Actor
-from trainers.viz.network import NetworkDrawing
+from trainers.viz.layout import Layout
+from trainers.viz.panel import NetworkPanel
 
-PANEL_WIDTH = 320
+PANEL_WIDTH = 400
 
 
 class EpisodeRenderer:
@@ -26,7 +27,7 @@ class EpisodeRenderer:
         self.title = name_of(evaluation.spec.env)
         self.fps: int = self._adapter.env.metadata.get("render_fps", 30)
         self.returns: list[float] = []
-        self._drawing: NetworkDrawing | None = None
+        self._drawing: NetworkPanel | None = None
 
     def __iter__(self) -> Iterator[UInt8Array]:
         adapter, evaluation = self._adapter, self._evaluation
@@ -49,7 +50,8 @@ class EpisodeRenderer:
             return scene
         if self._drawing is None:
             title = "CPPN" if champion.encoding.paints else "network of the first active agent"
-            self._drawing = NetworkDrawing(champion.network, (PANEL_WIDTH, len(scene)), title)
+            layout = Layout(with_names(champion))
+            self._drawing = NetworkPanel(layout, (PANEL_WIDTH, len(scene)), title)
         return np.hstack([scene, self._drawing.picture(values)])
 
 

@@ -96,7 +96,7 @@ def test_new_inputs_are_matched_by_name_and_start_with_no_effect():
 
 
 def test_inputs_that_are_gone_are_named():
-    with pytest.warns(TrainerWarning, match="links go: wedge \\+45°, wedge \\+14°"):
+    with pytest.warns(TrainerWarning, match="links go: wedge 45°, wedge 14°"):
         kept(TRACK1, "driving", env_args={"sensors": "thesis"})
 
 
