@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import asdict, replace
 
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
 from inputcheck.values import Fields, Table, checked
+from trainers.study.sweeps import name_at, points_of, settings_at
 
 STUDIES = Path(__file__).parent.parent / "studies"
 RUN_MEASURES = (
@@ -28,7 +30,7 @@ _THAN_CHECKS = ("higher", "ratio", "every_run_below")
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Runs = Annotated[int, Meta(ge=1, le=10_000)]
-Test = Literal["mann-whitney", "t-test"]
+Test = Literal["mann-whitney", "t-test", "fisher"]
 
 
 class Condition(Fields, frozen=True, kw_only=True):
@@ -39,8 +41,17 @@ class Condition(Fields, frozen=True, kw_only=True):
     trainer: str | None = None
     preset: str | None = None
     config: str | None = None
+    init: str | None = None  # an earlier condition, or a champion
     runs: Runs | None = None
     settings: Table = field(default_factory=dict)
+    sweep: Table = field(default_factory=dict)  # lists of settings' values
+
+
+class Point(Condition, frozen=True, kw_only=True):
+    """What `read_study` puts in a swept condition's place: one for each combination."""
+
+    family: str  # that condition's name
+    values: Table  # by each setting's dotted name
 
 
 class Evaluation(Fields, frozen=True, kw_only=True):
@@ -66,6 +77,7 @@ class Measured(Fields, frozen=True, kw_only=True):
     where: Table = field(default_factory=dict)  # a value, or a list of them, by column
     minus_where: Table | None = None  # subtract the same run's mean over these rows
     reach: float = 0.8  # the return that generations_to waits for
+    success: float | None = None  # count a run as 1 if its measure is at least this, else as 0
 
 
 class Claim(Measured, frozen=True, kw_only=True):
@@ -78,7 +90,7 @@ class Claim(Measured, frozen=True, kw_only=True):
     low: float = -math.inf
     high: float = math.inf
     margin: Annotated[float, Meta(gt=0)] | None = None  # the largest difference that is "the same"
-    test: Test = "mann-whitney"
+    test: Test | None = None
 
 
 class Comparison(Measured, frozen=True, kw_only=True):
@@ -87,7 +99,12 @@ class Comparison(Measured, frozen=True, kw_only=True):
     title: str
     than: tuple[str, ...] = ()  # every pair of `conditions`, if empty
     by: str | None = None  # a column of the evaluation
-    test: Test = "mann-whitney"
+    test: Test | None = None
+
+
+def chosen_test(asked: Claim | Comparison) -> Test:
+    """The test that was named, or else the one that suits the measure."""
+    return asked.test or ("mann-whitney" if asked.success is None else "fisher")
 
 
 class Figure(Measured, frozen=True, kw_only=True):
@@ -95,7 +112,7 @@ class Figure(Measured, frozen=True, kw_only=True):
 
     title: str
     kind: Literal["curves", "heat_maps", "points", "lines", "networks", "landscapes"] = "points"
-    by: str | None = None
+    by: str | None = None  # a column of the evaluation, or a swept setting
 
 
 class Study(Fields, frozen=True, kw_only=True):
@@ -123,6 +140,10 @@ class Study(Fields, frozen=True, kw_only=True):
             f"{kind}[{i}]": item for kind, items in kinds.items() for i, item in enumerate(items)
         }
 
+    def points(self) -> dict[str, Point]:
+        """The conditions that are points of a sweep, by name."""
+        return {each.name: each for each in self.condition if isinstance(each, Point)}
+
     def measured_in(self, measure: str) -> list[str]:
         """The conditions, then any policies, that have a measure."""
         names = [condition.name for condition in self.condition]
@@ -140,12 +161,41 @@ def read_study(name: str) -> tuple[Study, Path]:
     path = built_in.get(name, Path(name))
     study = checked(read_toml(path), Study, str(path))
     try:
+        study = _with_sweeps_spread(study)
         _check_references(study)
         for i, claim in enumerate(study.claim):
             _check_claim(f"claim[{i}]", claim, study)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return study, path
+
+
+def _with_sweeps_spread(study: Study) -> Study:
+    """Wherever a swept condition's name stands in a list, it means all of its points."""
+    conditions: list[Condition] = []
+    families: dict[str, list[str]] = {}
+    for each in study.condition:
+        if not each.sweep:
+            conditions.append(each)
+            continue
+        for point in points_of(each.sweep):
+            own = replace(
+                each, name=name_at(each.name, point), settings=settings_at(each.settings, point)
+            )
+            conditions.append(Point(**asdict(own), family=each.name, values=point))
+            families.setdefault(each.name, []).append(conditions[-1].name)
+    if repeated := families.keys() & {each.name for each in conditions}:
+        raise ValueError(f"condition: the name {min(repeated)!r} is already taken")
+
+    def spread(item: Fields) -> Fields:
+        lists = {key: getattr(item, key) for key in ("conditions", "than") if hasattr(item, key)}
+        for key, names in lists.items():
+            lists[key] = tuple(each for name in names for each in families.get(name, [name]))
+        return replace(item, **lists)
+
+    kinds = "evaluation", "claim", "comparison", "figure"
+    others = {kind: tuple(map(spread, getattr(study, kind))) for kind in kinds}
+    return replace(study, condition=tuple(conditions), **others)
 
 
 def _check_references(study: Study) -> None:
@@ -169,8 +219,21 @@ def _check_references(study: Study) -> None:
         than, by = getattr(item, "than", ()), getattr(item, "by", None)
         _check_known(f"{key}.measure", [item.measure], measures)
         _check_known(key, [*item.conditions, *than], study.measured_in(item.measure))
+        if isinstance(item, Figure) and any(by in x.values for x in study.points().values()):
+            by = None
+        _check_success(key, item)
         used = [*item.where, *(item.minus_where or ()), *([by] if by else [])]
         _check_known(f"{key}: column", used, columns[item.measure])
+
+
+def _check_success(key: str, item: Measured) -> None:
+    test, counts = getattr(item, "test", None), item.success is not None
+    if test and (test == "fisher") != counts:
+        raise ValueError(f"{key}: `success` and the test 'fisher' go together")
+    if counts and getattr(item, "check", "higher") not in ("higher", "between"):
+        raise ValueError(f"{key}: with `success`, the check is 'higher' or 'between'")
+    if counts and getattr(item, "kind", "points") not in ("points", "lines"):
+        raise ValueError(f"{key}: with `success`, the kind is 'points' or 'lines'")
 
 
 def _check_claim(key: str, claim: Claim, study: Study) -> None:

@@ -14,6 +14,8 @@ from trainers.runs.champion import load_champion
 from trainers.runs.files import RETURNS
 from trainers.study.design import RUN_MEASURES, Figure
 from trainers.study.results import Results, Run
+from trainers.study.statistics import rate_interval
+from trainers.study.sweeps import name_at
 from trainers.viz.figures import Figure as Canvas
 from trainers.viz.figures import new_figure, styled
 from trainers.viz.layout import Layout
@@ -42,12 +44,13 @@ def draw(results: Results, figure: Figure) -> Canvas | None:
         return kinds[figure.kind](results, figure, trained)
 
 
-def _with_intervals(samples: Iterable[Float64Array]) -> Float64Array:
+def _with_intervals(samples: Iterable[Float64Array], are_successes: bool = False) -> Float64Array:
     """Three rows: each sample's mean, and the two ends of its interval."""
     columns = []
     for values in samples:
         mean = values.mean() if len(values) else np.nan
-        columns.append((mean, *(mean_interval(values) or (mean, mean))))
+        interval = rate_interval if are_successes and len(values) else mean_interval
+        columns.append((mean, *(interval(values) or (mean, mean))))
     return np.reshape(columns, (-1, 3)).T
 
 
@@ -68,24 +71,48 @@ def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     return canvas
 
 
+def _series(
+    results: Results, figure: Figure, names: Sequence[str]
+) -> tuple[list[object], dict[str, list[Float64Array]]]:
+    """The values of `by`, and for each line of the figure its runs' numbers at each of them."""
+    by, points = figure.by or "", results.study.points()
+    swept = {name: points[name] for name in names if name in points and by in points[name].values}
+    if not swept:
+        levels = results.levels(figure, figure.by)
+        series = {name: [results.values(figure, name, x) for x in levels] for name in names}
+        return [level.get(by) for level in levels], series
+    values = list({repr(x.values[by]): x.values[by] for x in swept.values()}.values())
+    series = {}
+    for name in names:
+        runs = results.values(figure, name)
+        if name not in swept:  # it stands beside each value, to compare with
+            series[name] = [runs] * len(values)
+            continue
+        others = {key: value for key, value in swept[name].values.items() if key != by}
+        line = series.setdefault(name_at(swept[name].family, others), [np.zeros(0)] * len(values))
+        line[values.index(swept[name].values[by])] = runs
+    return values, series
+
+
 def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     """Each condition's mean and interval, over its runs' own values."""
-    levels = results.levels(figure, figure.by)
+    (levels, series), is_rate = _series(results, figure, names), figure.success is not None
+    names = list(series)
     canvas = new_figure(8.6, 4.4)
     axes, places = canvas.subplots(), np.arange(len(levels))
     marks: list[Line2D] = []
     for i, name in enumerate(names):
         shift = 0.7 * ((i + 0.5) / len(names) - 0.5) if figure.by else i
         xs, colour = places + shift * (figure.kind == "points" or not figure.by), f"C{i}"
-        each = [results.values(figure, name, level) for level in levels]
-        for x, values in zip(xs, each, strict=True):
+        each = series[name]
+        for x, values in () if is_rate else zip(xs, each, strict=True):
             scatter = np.linspace(-0.04, 0.04, len(values)) if len(values) > 1 else 0
             axes.plot(x + scatter + 0 * values, values, ".", color=colour, alpha=0.25)
-        mean, low, high = _with_intervals(each)
+        mean, low, high = _with_intervals(each, is_rate)
         reach = np.abs([mean - low, high - mean])
         style = "o-" if figure.kind == "lines" else "o"
         marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3).lines[0])
-    labels = [str(level[figure.by]) for level in levels] if figure.by else list(names)
+    labels = [str(level) for level in levels] if figure.by else list(names)
     if figure.by == "env":
         family = labels[0].partition("-")[0] + "-" if labels else ""
         labels = [label.removeprefix(family) for label in labels]
@@ -93,6 +120,9 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     axes.set_xticks(range(len(labels)), labels, **slanted)
     measure = figure.measure.replace("_", " ") if figure.measure in RUN_MEASURES else "return"
     axes.set(xlabel=figure.by or "", ylabel=f"{measure} (runs, mean, 95% interval)")
+    if is_rate:
+        label = f"share of runs with {measure} of {figure.success:g} or more"
+        axes.set(ylabel=label, ylim=(-0.03, 1.03))
     axes.grid(axis="y", alpha=0.3)
     if figure.by:
         canvas.legend(

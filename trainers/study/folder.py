@@ -1,5 +1,6 @@
 """A study's folder, which holds each finished job with all that decided it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -135,6 +136,10 @@ def _identity(job: Job) -> Table:
         "settings": _set_fields(job.settings),
         "evaluations": evaluations,
     }
+    if job.source:
+        table["init"] = _identity(replace(job.source, evaluations=())) | job.source.depends_on
+    elif job.init:
+        table["init"] = job.init_label
     return msgspec.json.decode(msgspec.json.encode(plain(table)), type=Table)
 
 

@@ -18,14 +18,15 @@ from inputcheck.values import Table, plain
 from trainers.evaluation import Policy
 from trainers.loop import evolve
 from trainers.notices import collected_notices, notify
+from trainers.own_activations import activations_in
 from trainers.presets import Presets
 from trainers.rollouts.env_spec import EnvSpec, same_task
-from trainers.runs.champion import load_champion
+from trainers.runs.champion import Champion, load_champion
 from trainers.runs.dependencies import Dependencies, changed_modules
-from trainers.runs.files import HISTORY, LOCK
+from trainers.runs.files import HISTORY, INIT_COPY, LOCK
 from trainers.runs.task import RunSpec
 from trainers.scoring import score
-from trainers.settings import Settings
+from trainers.settings import Inherited, Settings
 from trainers.study.design import Evaluation
 from trainers.user_code import summary, users_traceback
 
@@ -55,6 +56,10 @@ class Job:
     rules_versions: tuple[str, ...] = ()
     depends_on: Dependencies = field(default_factory=dict)
     trained: dict[str, bytes] | None = None  # a run's files, if it has only to be scored
+    source: "Job | None" = None  # the run whose champion it starts from, if that is the study's
+    init: bytes | None = None  # the file of the champion that it starts from, once there is one
+    inherited: Inherited | None = None  # from that champion
+    init_label: str = ""  # tells that champion from others, if it is not the study's
 
     @property
     def folder(self) -> str:
@@ -131,12 +136,24 @@ def _run_in(scratch: Path, job: Job) -> Done:
         for name, content in job.trained.items():
             (out / name).write_bytes(content)
     elif job.settings:
-        evolve(RunSpec(job.env, job.settings, job.presets, files=paths), out, workers=1)
+        init = _starting_champion(job, scratch)
+        evolve(RunSpec(job.env, job.settings, job.presets, files=paths, init=init), out, workers=1)
         files = {path.name: path.read_bytes() for path in out.iterdir() if path.name != LOCK}
     if job.settings:
         champion_return = _champion_return(job, job.settings, out, paths)
     rows = [row for each in job.evaluations for row in _evaluate(job, each, out, paths)]
     return Done(rows=rows, champion_return=champion_return, files=files)
+
+
+def _starting_champion(job: Job, scratch: Path) -> Champion | None:
+    if job.init is None:
+        return None
+    source = job.source
+    while source and source.settings:  # for any of the user's that its networks have
+        activations_in(source.settings)
+        source = source.source
+    (path := scratch / INIT_COPY).write_bytes(job.init)
+    return load_champion(path)
 
 
 def _champion_return(job: Job, settings: Settings, out: Path, paths: Mapping[str, Path]) -> float:

@@ -1,6 +1,6 @@
 """Turn a study file into jobs, and find its mistakes before hours of training."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,13 @@ from trainers.own_activations import activations_in
 from trainers.presets import Presets
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.survey import survey
+from trainers.runs.champion import SHIPPED, Champion, load_champion
 from trainers.runs.dependencies import dependencies
 from trainers.runs.identity import resolve_as_begun
 from trainers.runs.inputs import named_file
 from trainers.runs.task import find_behaviour
-from trainers.settings import overlay, resolve
+from trainers.runs.warm_start import describe_start
+from trainers.settings import Inherited, overlay, resolve
 from trainers.study.design import Condition, Study
 from trainers.study.jobs import Job
 
@@ -48,12 +50,14 @@ class Plan(NamedTuple):
 
 def plan(request: Request) -> Plan:
     """List a study's jobs, having made each of its environments once."""
-    study, firsts, jobs = request.study, [], []
+    study = request.study
+    firsts: dict[str, Job] = {}
+    runs: dict[tuple[str, int], Job] = {}
     full_runs = {each.name: each.runs or study.runs for each in study.condition}
     shortened = set()
     for condition in study.condition:
         try:
-            firsts.append(first := _condition_job(request, condition))
+            first = firsts[condition.name] = _condition_job(request, condition, firsts)
         except ValueError as error:
             raise ValueError(f"condition {condition.name!r}: {error}") from error
         assert first.settings is not None
@@ -64,19 +68,29 @@ def plan(request: Request) -> Plan:
             settings = structs.replace(
                 first.settings, seed=study.seed + run, generations=generations
             )
-            jobs.append(replace(first, run=run, settings=settings))
+            source = first.source and runs.get((first.source.name, run))
+            if first.source and not source:
+                raise ValueError(
+                    f"condition {condition.name!r} has more runs than {first.source.name!r},"
+                    " which it starts from"
+                )
+            runs[condition.name, run] = replace(first, run=run, settings=settings, source=source)
     policies = dict.fromkeys(name for each in study.evaluation for name in each.policies)
-    policy_jobs = [_policy_job(request, name, firsts) for name in policies]
-    _check_filters(study, [*firsts, *policy_jobs])
-    jobs = sorted([*jobs, *policy_jobs], key=lambda job: job.run)
+    policy_jobs = [_policy_job(request, name, list(firsts.values())) for name in policies]
+    _check_filters(study, [*firsts.values(), *policy_jobs])
+    jobs = sorted([*runs.values(), *policy_jobs], key=lambda job: job.run)
     return Plan(jobs, full_runs, shortened, _caveat(request, full_runs, shortened))
 
 
-def _condition_job(request: Request, condition: Condition) -> Job:
+def _condition_job(request: Request, condition: Condition, earlier: Mapping[str, Job]) -> Job:
     study, home = request.study, request.home
     env, preset = condition.env or study.env, condition.preset or study.preset
     if env is None:
         raise ValueError("it needs an env")
+    source, champion = earlier.get(condition.init or ""), None
+    if condition.init is not None and source is None:
+        champion = _named_champion(condition.init, home, earlier)
+    inherited = champion.inherited if champion else _inherited_from(source)
     resolver = partial(
         resolve,
         condition.trainer or study.trainer,
@@ -84,6 +98,7 @@ def _condition_job(request: Request, condition: Condition) -> Job:
         home / preset if preset and (home / preset).is_file() else preset,
         condition.config and home / condition.config,
         overlay(study.settings, condition.settings),
+        inherited=inherited,
     )
     settings = resolve_as_begun(resolver, request.presets, request.out)
     variants = settings.each_variant()
@@ -100,6 +115,10 @@ def _condition_job(request: Request, condition: Condition) -> Job:
         home=home,
         task_args={key: value for key, value in settings.env_args.items() if key not in shaping},
         shaping_args=shaping,
+        source=source,
+        inherited=inherited,
+        init=champion.to_bytes() if champion else None,
+        init_label=describe_start(champion) if champion else "",
     )
     functions = {
         "the behaviour": find_behaviour(settings, first),
@@ -107,6 +126,28 @@ def _condition_job(request: Request, condition: Condition) -> Job:
         **activations_in(settings),
     }
     return _with_dependencies(job, variants, functions)
+
+
+def _named_champion(name: str, home: Path, earlier: Iterable[str]) -> Champion:
+    if (home / name).exists():
+        return load_champion(home / name)
+    shipped = {path.stem: path for path in SHIPPED.iterdir()}
+    if name not in shipped:
+        hint = suggestion(name, [*earlier, *shipped])
+        raise ValueError(f"init: no earlier condition, and no champion, is named {name!r}; {hint}")
+    return load_champion(shipped[name])
+
+
+def _inherited_from(source: Job | None) -> Inherited | None:
+    """What a condition's champions will pass on, by its settings."""
+    if source is None or source.settings is None:
+        return None
+    settings = source.settings
+    if "DefaultGenome" in settings.neat:
+        recurrent = not settings.neat["DefaultGenome"]["feed_forward"]
+    else:  # only NEAT changes a network's shape
+        recurrent = source.inherited is not None and source.inherited.recurrent
+    return Inherited(settings.substrate, settings.bias_input, recurrent)
 
 
 def _policy_job(request: Request, name: str, conditions: Sequence[Job]) -> Job:

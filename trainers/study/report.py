@@ -8,6 +8,7 @@ import jinja2
 
 from trainers.evaluation import describe_task
 from trainers.runs.files import replace_file
+from trainers.study.design import chosen_test
 from trainers.study.figures import draw
 from trainers.study.results import Results, as_csv
 from trainers.study.statistics import ALPHA, summarise
@@ -32,7 +33,7 @@ def write_report(results: Results, out: Path, format: Format) -> list[Verdict]:
         for v in verdicts
     ]
     tables["comparisons"] = [
-        {"comparison": each.title, "test": each.test, **vars(contrast)}
+        {"comparison": each.title, "test": chosen_test(each), **vars(contrast)}
         for each, found in comparisons
         for contrast in found
     ]
@@ -47,7 +48,10 @@ def write_report(results: Results, out: Path, format: Format) -> list[Verdict]:
             content = picture if format == "png" else encode(canvas, format)
             replace_file(out / f"figure-{number}.{format}", content)
         if figure.kind == "points" and not figure.by:
-            means = [(n, summarise(results.values(figure, n))) for n in results.names(figure)]
+            means = [
+                (n, summarise(results.values(figure, n), figure.success is not None))
+                for n in results.names(figure)
+            ]
         figures.append((figure, picture and base64.b64encode(picture).decode(), means))
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("trainers.study", "."),
@@ -61,6 +65,7 @@ def write_report(results: Results, out: Path, format: Format) -> list[Verdict]:
         comparisons=comparisons,
         figures=figures,
         alpha=ALPHA,
+        chosen_test=chosen_test,
         describe_task=describe_task,
         version=version("roads-and-rivers"),
     )

@@ -102,6 +102,10 @@ class Results:
 
     def values(self, asked: Measured, name: str, also: Table | None = None) -> Float64Array:
         """One number for each finished run of a condition: the run is the unit of every test."""
+        values = self._measured(asked, name, also)
+        return values if asked.success is None else (values >= tidy(asked.success)).astype(float)
+
+    def _measured(self, asked: Measured, name: str, also: Table | None) -> Float64Array:
         if asked.measure in RUN_MEASURES:
             return np.array([run.fact(asked.measure, asked.reach) for run in self.runs[name]])
         values = []
@@ -128,8 +132,10 @@ class Results:
     def tables(self) -> dict[str, list[Table]]:
         """The rows of runs.csv, history.csv and evaluations.csv."""
         runs, history, evaluations = [], [], []
+        points = self.study.points()
         for run in (run for each in self.runs.values() for run in each):
             key = {"condition": run.job.name, "run": run.job.run}
+            key |= points[run.job.name].values if run.job.name in points else {}
             evaluations += [key | row for row in run.rows]
             if run.history is not None and run.job.settings:
                 facts = {m: run.fact(m) for m in RUN_MEASURES if m != "generations_to"}

@@ -48,9 +48,11 @@ def run_study(
             finished, waiting = _sort_out(out, planned.jobs)
             folder.claim(out, request.presets)
             errors: dict[str, str] = {}
-            if waiting:
-                done = on_cluster(waiting, scheduler) if scheduler else on_cores(waiting, workers)
-                errors = _store_all(out, done, finished, len(planned.jobs))
+            while waiting:
+                ready, waiting = _next_wave(out, waiting, errors)
+                if ready:
+                    done = on_cluster(ready, scheduler) if scheduler else on_cores(ready, workers)
+                    errors |= _store_all(out, done, finished, len(planned.jobs))
             results = Results(study, out, planned, finished, errors, notices)
             verdicts = write_report(results, out, format)
     for line in filter(None, [planned.caveat, *results.run_notices]):
@@ -82,6 +84,22 @@ def _sort_out(out: Path, jobs: list[Job]) -> tuple[dict[str, folder.Finished], l
             }
             waiting.append(replace(job, trained=files))
     return finished, waiting
+
+
+def _next_wave(out: Path, jobs: list[Job], errors: dict[str, str]) -> tuple[list[Job], list[Job]]:
+    """Give the jobs that can start, and those that wait for another's champion. Fail the rest."""
+    ready, waiting, unfinished = [], [], {job.folder for job in jobs}
+    for job in jobs:
+        if job.source is None:
+            ready.append(job)
+        elif job.source.folder in unfinished:
+            waiting.append(job)
+        elif job.source.folder in errors:
+            errors[job.folder] = f"it starts from a run of {job.source.name!r} that failed"
+        else:
+            champion = folder.folder_of(out, job.source) / CHAMPION
+            ready.append(replace(job, init=champion.read_bytes()))
+    return ready, waiting
 
 
 def _store_all(

@@ -35,6 +35,9 @@ def two_sample(test: str, first: Float64Array, second: Float64Array) -> tuple[fl
     splits = math.comb(len(together), len(first))
     if np.ptp(together) == 0:
         return 0.0, 1.0
+    if test == "fisher":  # the values are 1 and 0
+        table = np.array([[x.sum(), len(x) - x.sum()] for x in (first, second)], int)
+        return float(first.mean() - second.mean()), float(stats.fisher_exact(table).pvalue)
     if test == "mann-whitney":
         # With ties, SciPy's default is an approximation that finds too much in a few runs.
         exact = len(set(together)) < len(together) and splits <= MOST_PERMUTATIONS
@@ -65,6 +68,12 @@ def deciding_interval(values: Float64Array) -> Interval:
     return tidy(low), tidy(high)
 
 
+def rate_interval(successes: Float64Array) -> Interval:
+    """Clopper and Pearson's exact 95% interval for the share of values that are 1."""
+    found = stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(CONFIDENCE)
+    return float(found.low), float(found.high)
+
+
 def difference_interval(first: Float64Array, second: Float64Array, tests: int = 1) -> Interval:
     """Welch's 95% interval for a difference of means, widened if it is one of several `tests`."""
     gap, reach = first.mean() - second.mean(), 0.0
@@ -88,8 +97,11 @@ def ratio_interval(top: Float64Array, bottom: Float64Array) -> Interval | None:
     return (tidy(low), tidy(high)) if np.isfinite([low, high]).all() else None
 
 
-def summarise(values: Float64Array) -> str:
+def summarise(values: Float64Array, are_successes: bool = False) -> str:
     """A mean with its interval, or with the range of runs that are too few for one."""
+    if are_successes and len(values):
+        low, high = rate_interval(values)
+        return f"{values.sum():.0f} of {len(values)} runs ({low:.0%} to {high:.0%})"
     if len(values) < 2:
         return f"{values[0]:.3f}" if len(values) else "no runs"
     if len(values) < FEWEST_FOR_A_CUT:

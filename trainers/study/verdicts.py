@@ -9,13 +9,14 @@ import numpy as np
 from inputcheck.values import Table
 from jitcore.arrays import Float64Array
 from trainers.intervals import FEWEST_FOR_A_CUT, Interval
-from trainers.study.design import Claim, Comparison
+from trainers.study.design import Claim, Comparison, chosen_test
 from trainers.study.results import Results
 from trainers.study.statistics import (
     ALPHA,
     deciding_interval,
     difference_interval,
     holm,
+    rate_interval,
     ratio_interval,
     summarise,
     tidy,
@@ -36,7 +37,7 @@ class Contrast:
     second: str
     first_mean: float
     second_mean: float
-    effect: float  # Cliff's delta for Mann-Whitney, Cohen's d for the t-test
+    effect: float  # by the test: Cliff's delta, Cohen's d, or the difference of two rates
     p: float
     corrected_p: float = 1.0  # by Holm's method, within its claim or table
 
@@ -61,7 +62,7 @@ def contrasts(results: Results, asked: Claim | Comparison, by: str | None = None
         first, second = (results.values(asked, name, level) for name in pair)
         if min(len(first), len(second)) > 1:
             means = tidy(first.mean()), tidy(second.mean())
-            tested = two_sample(asked.test, first, second)
+            tested = two_sample(chosen_test(asked), first, second)
             found.append(Contrast(_describe(level), pair[0], pair[1], *means, *tested))
     for each, corrected in zip(found, holm([each.p for each in found]), strict=True):
         each.corrected_p = corrected
@@ -72,7 +73,10 @@ def judge(results: Results, claim: Claim) -> Verdict:
     """A claim of several parts gets the verdict of its weakest."""
     names = [name for name in results.names(claim) if name not in claim.than]
     values = {name: results.values(claim, name) for name in (*names, *claim.than)}
-    found = Verdict(claim, [f"{name}: {summarise(each)}" for name, each in values.items()])
+    found = Verdict(
+        claim,
+        [f"{name}: {summarise(each, claim.success is not None)}" for name, each in values.items()],
+    )
     every_run = claim.check.startswith("every_run")
     if results.plan.shortened & values.keys():
         found.verdict, found.reason = NOT_JUDGED, "it needs runs of the full length"
@@ -124,8 +128,9 @@ def _same(found: Verdict, names: list[str], values: Values) -> list[str]:
 def _between(found: Verdict, names: list[str], values: Values) -> list[str]:
     parts = []
     for name in names:
-        interval = deciding_interval(values[name])
-        if len(values[name]) < FEWEST_FOR_A_CUT:
+        is_rate = found.claim.success is not None
+        interval = (rate_interval if is_rate else deciding_interval)(values[name])
+        if len(values[name]) < FEWEST_FOR_A_CUT and not is_rate:
             found.ours.append(
                 "from so few runs, {} may be {:.3f} to {:.3f}".format(name, *interval)
             )

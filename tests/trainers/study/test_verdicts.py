@@ -25,6 +25,8 @@ DATA = {
     "one": BASE[:1] + 40,
     "three": np.array([0.3, 0.7, 0.98]),
     "three more": np.array([0.17, 0.19, 0.21]),
+    "nine of ten": (BASE > 0) * 1.0,
+    "two of ten": (BASE > 7) * 1.0,
     "zero": np.zeros(10),
     "negative": -BASE - 1,
     "ceiling": np.array([1, 1, 1, 1, 1, 0.97]),
@@ -123,3 +125,19 @@ def test_tidying_drops_rounding_and_nothing_else():
     assert tidy(0.1 + 0.2 - 0.3) == tidy(1e9 + 0.1 - 1e9 - 0.1, scale=1e9) == 0
     assert tidy(1_000_000.1) < tidy(1_000_000.2)
     assert tidy(1e-9) < tidy(2e-9)
+
+
+def test_success_rates_get_exact_tests_and_intervals():
+    assert two_sample("fisher", DATA["nine of ten"], DATA["two of ten"]) == pytest.approx(
+        (0.7, 2 * (10 * 45 + 10) / 167_960)  # by counting the tables with these margins
+    )
+    rates = {"success": 1, "conditions": ("nine of ten",)}
+    assert verdict_on(check="higher", than=("two of ten",), **rates).verdict == "holds"
+    assert (
+        verdict_on(check="between", low=0.55, **rates).verdict == "holds"
+    )  # the interval is from 0.555
+    assert verdict_on(check="between", low=0.56, **rates).verdict == "not shown"
+    assert (
+        verdict_on(check="between", high=0.1, success=1, conditions=("zero",)).verdict
+        == "not shown"
+    )
