@@ -124,6 +124,8 @@ class _Run:
             for network, task_return in zip(networks, returns.tolist(), strict=True)
         ]
         best = self.selector.note(progress.shortlist, played, optimiser.favourite)
+        if self.problem.init and not generation:
+            progress.shortlist.start = played[0]
         if progress.scaling and scores.moments:
             progress.scaling = progress.scaling.following(scores.moments, self.task.already_scaled)
         if progress.shortlist.winner:

@@ -28,7 +28,8 @@ class Problem:
     paints: bool = False
     """Whether the networks are CPPNs, which must be feed-forward and sum their inputs."""
     init: Network | None = None
-    """The network to start from, if the run has one. It already has these inputs and outputs."""
+    """The network to start from, if the run has one. It already has these inputs and outputs.
+    Give it first in the first generation, and it stays a candidate for champion."""
     generation: int = 0
     """The generation in play, from 0. The trainer keeps it up to date."""
 

@@ -38,6 +38,7 @@ class Shortlist(msgspec.Struct):
     latest: list[Candidate] = []  # the last generation's best
     hall_of_fame: list[Candidate] = msgspec.field(default=[], name="hall")  # of generations' bests
     favourite: Candidate | None = None  # the optimiser's, in the last generation
+    start: Candidate | None = None  # the champion that the run began from
     winner: Candidate | None = None  # the one that reached the target
 
 
@@ -76,7 +77,7 @@ class ChampionSelector:
     def select_champion(self, shortlist: Shortlist) -> Candidate:
         """The one that reached the target, or else the best of the shortlist."""
         distinct: dict[Network, Candidate] = {}
-        first = shortlist.latest[0], shortlist.favourite
+        first = shortlist.latest[0], shortlist.favourite, shortlist.start
         for each in filter(None, (*first, *shortlist.hall_of_fame, *shortlist.latest)):
             distinct.setdefault(each.network, each)
         candidates = list(distinct.values())[: self.settings.candidates]

@@ -9,6 +9,7 @@ from run_files import SMALL, TRACK1, contents
 from hyperneat import Network
 from trainers import Optimiser, TrainerWarning, load_champion, score, train
 from trainers.runs.champion import Champion
+from trainers.runs.selection import Shortlist
 
 pytestmark = pytest.mark.filterwarnings("ignore:every genome has had")  # as a Keeper's do
 QUICK = SMALL | {"workers": 1}
@@ -144,3 +145,19 @@ def test_resuming_needs_the_same_champion_and_the_run_keeps_a_copy(tmp_path, com
     for init in ("--env-arg sensors=focused", "--init other.json"):
         assert "it has init = 'the champion" in command(f"{line} {init}", fails=True)
     command(f"{line} --generations 2 --init run/init.json")
+
+
+def test_the_starting_champion_is_kept_if_nothing_beats_it(monkeypatch):
+    monkeypatch.setattr(
+        Shortlist, "hall_of_fame", property(lambda _: [], lambda *_: None)
+    )  # as if luckier ones had filled it
+
+    class Spoiler(Keeper):
+        def ask(self):
+            init = self.problem.init
+            blank = init.with_parameters(0 * init.parameters())
+            return [blank if self.problem.generation else init, blank]
+
+    settings = SMALL | {"population": 2, "candidates": 2}
+    champion = train(TRACK1, trainer=Spoiler, init="driving", **settings)
+    assert champion.network == load_champion("driving").network
