@@ -18,8 +18,8 @@ from envs.driving.track import generators
 from trainers import loop, score, train
 from trainers.optimisers.neat.breeder import Breeder
 from trainers.optimisers.neat.config import build_config
+from trainers.runs.history import read_table
 from trainers.settings import resolve
-from trainers.viz.plots import read_table
 
 TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
 

@@ -54,6 +54,7 @@ def evolve(
     task = Task(spec)
     evaluator = Evaluator(task.surveys, workers, exact=spec.settings.fatal_events)
     with evaluator, _process_tuned():
+        evaluator.start_workers()
         run = _Run(task, evaluator)
         with RunFolder(out, task.identity(), resume, run.optimiser.log_names) as folder:
             run.start(folder)

@@ -27,7 +27,7 @@ from trainers.user_code import Function, errors_for_parent
 Policy = TypeVar("Policy")
 NATIVE_WORLDS = 1024  # in one batch, at most: more would spill out of the cache
 LEAST_WORLDS_A_THREAD = 128  # below this, threads mostly wait for each other's Python
-ORDINARY_WORLDS = 16  # environments that a worker process steps side by side
+ORDINARY_WORLDS = 24  # environments that a worker process steps side by side
 
 
 class Job(NamedTuple):
@@ -197,9 +197,12 @@ class Evaluator:
     ) -> list[tuple[slice, slice]]:
         """Cut policies x episodes into pieces that each make a batch."""
         limit = self._most_worlds
-        if self._seeds_each_world:  # only then may the split follow the workers
-            threads = math.ceil(self._workers / len(self._specs))
-            limit = min(limit, max(math.ceil(policies * episodes / threads), LEAST_WORLDS_A_THREAD))
+        worlds, workers = policies * episodes, math.ceil(self._workers / len(self._specs))
+        if not self.native:  # as many pieces for each process
+            rounds = math.ceil(worlds / (workers * limit))
+            limit = math.ceil(worlds / (workers * rounds))
+        elif self._seeds_each_world:  # only then may the split follow the workers
+            limit = min(limit, max(math.ceil(worlds / workers), LEAST_WORLDS_A_THREAD))
         most = min(math.ceil(limit / episodes), most_policies)
         return [(a, b) for a in _split(policies, most) for b in _split(episodes, limit)]
 
@@ -210,6 +213,12 @@ class Evaluator:
         # Not `map`: on Ctrl-C it cancels futures, which loky's shutdown then trips over.
         run = self._envs.run if self.native else _run_in_worker
         return [future.result() for future in [executor.submit(run, job) for job in jobs]]
+
+    def start_workers(self) -> None:
+        """Let any worker processes load while the caller does something else."""
+        if not self.native and self._workers > 1:
+            self._executor = self._executor or self._start_executor()
+            self._executor.submit(int)
 
     def _start_executor(self) -> Executor:
         if self.native:

@@ -9,7 +9,7 @@ from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
 from jitcore.compiler import kernel
 from trainers.rollouts.policies import Actor
 
-FOLLOW_RATE = 0.25  # how far a running scaling moves towards what each generation saw
+FOLLOW_RATE = 0.2  # how far a running scaling moves towards what each generation saw
 LEAST_VARIANCE = 1e-12  # in scaled units; under this, a value did not change
 
 
