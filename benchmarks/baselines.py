@@ -118,7 +118,7 @@ def nothing() -> float:
 
 
 def ordinary_config(inputs: int, outputs: int, population: int) -> Any:
-    """neat-python's own classes, with the rates of our default preset."""
+    """neat-python's own classes, with the rates of our `plain` preset."""
     parser = configparser.ConfigParser()
     parser.read(Path(__file__).parent.parent / "examples" / "plain_neat.ini")
     parser["DefaultGenome"].update(num_inputs=str(inputs), num_outputs=str(outputs))

@@ -12,7 +12,7 @@ from trainers.optimisers.base import Columns, Optimiser, Problem
 from trainers.optimisers.options import CmaOptions
 from trainers.optimisers.weights import WeightSpace
 
-MOST_FOR_AUTO_FULL = 100  # weights. With more, a run is too short to learn all their pairs.
+MOST_FOR_AUTO_FULL = 300  # weights. With more, a run is too short to learn all their pairs.
 MOST_FOR_FULL = 5000
 LEAST_POPULATION = 5
 # `cma` saves itself only by pickle. These of its attributes are the algorithm's whole state.

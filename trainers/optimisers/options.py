@@ -17,11 +17,11 @@ class ShapeOptions(Fields, frozen=True, kw_only=True):
     """The size of each hidden layer; 0 for none."""
     activation: str = "tanh"
     """Of the hidden nodes, by its name in neat-python. The outputs' is tanh."""
-    direct: bool = True
+    direct: bool = False
     """Also link each input straight to each output."""
     sigma: Step | None = None
-    """How far the first networks spread; 1 moves a node's input by about 1. By default 0.5, or
-    0.1 with --init."""
+    """How far the first networks spread; 1 moves an output's input by about 1. By default 1, or
+    0.2 with --init."""
 
 
 class CmaOptions(ShapeOptions, frozen=True, kw_only=True):

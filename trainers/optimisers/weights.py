@@ -10,7 +10,8 @@ from jitcore.arrays import Float64Array
 from trainers.optimisers.base import Problem
 from trainers.optimisers.options import ShapeOptions
 
-COLD_SIGMA, WARM_SIGMA = 0.5, 0.1
+COLD_SIGMA, WARM_SIGMA = 1.0, 0.2
+HIDDEN_REACH = 4.0  # hidden nodes move this much farther, so that they are far from linear
 MAX_WEIGHTS = 5_000_000  # over all the networks of a generation
 
 
@@ -32,7 +33,9 @@ class WeightSpace:
             nodes = self._shape.nodes
             is_hidden = [node.key >= problem.outputs for node in nodes]
             hidden = np.repeat(is_hidden, [len(node.links) + 1 for node in nodes])
-            self._origin += hidden * self._units * problem.rng(1).normal(size=self.size)
+            self._origin += (
+                hidden * self._units / HIDDEN_REACH * problem.rng(1).normal(size=self.size)
+            )
 
     def network(self, point: Float64Array) -> Network:
         """The network at a point."""
@@ -60,5 +63,6 @@ def _units(network: Network) -> list[float]:
     units = []
     for node in network.nodes:
         unit = 1 / (ACTIVATIONS[node.activation].gain * math.sqrt(len(node.links) + 1))
+        unit *= HIDDEN_REACH if node.key >= network.outputs else 1
         units += [unit / (abs(node.response) or 1)] * len(node.links) + [unit]
     return units

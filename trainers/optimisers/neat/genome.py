@@ -1,5 +1,7 @@
 """neat-python's genome and genes, with quicker copying, crossover and mutation."""
 
+import math
+from collections import Counter
 from itertools import count
 from random import gauss, random
 from typing import Self
@@ -9,6 +11,7 @@ from neat.genes import DefaultConnectionGene, DefaultNodeGene
 from neat.genome import DefaultGenomeConfig
 
 from hyperneat import Network
+from hyperneat.networks.activations import ACTIVATIONS
 
 Key = tuple[int, int]
 DISABLED_IN_CHILD = 0.75  # if either parent has the gene disabled
@@ -99,6 +102,8 @@ class Genome(neat.DefaultGenome):
             rates = ("mutate_rate", "replace_rate", "rate_to_true_add", "rate_to_false_add")
             return any(getattr(config, f"{name}_{rate}", 0) for rate in rates)
 
+        kinds = "hidden", "output"
+        config.init_spreads = {x: float(values.get(f"{x}_init_spread", 0)) for x in kinds}
         config.enabled_mutates = mutates("enabled")
         config.mutable_node_attributes = [a for a in _NODE_ATTRIBUTES if mutates(a.name)]
         return config
@@ -108,6 +113,11 @@ class Genome(neat.DefaultGenome):
         # neat-python numbers each genome's first hidden nodes apart, which stops them from mating.
         config.node_indexer = count(config.num_outputs)
         super().configure_new(config)
+        fan_ins = Counter(target for _, target in self.connections)
+        for key, node in self.nodes.items():
+            if spread := config.init_spreads["output" if key < config.num_outputs else "hidden"]:
+                factor = spread / ACTIVATIONS[node.activation].gain / math.sqrt(fan_ins[key] + 1)
+                node.response, node.bias = node.response * factor, node.bias * factor
 
     def configure_from(self, network: Network, config: DefaultGenomeConfig) -> None:
         """Express as `network` does."""

@@ -15,6 +15,7 @@ from trainers.notices import notify
 Sections = dict[str, Table]
 _CHANCES = ("_prob", "_rate", "_share", "survival_threshold")
 _SIGNED = ("_mean", "_min_value", "_max_value", "_add", "fitness_threshold")
+_SPREADS = {"hidden_init_spread", "output_init_spread"}  # they would change a stated response
 _AT_LEAST_ONE = ("species_count", "min_species_size")
 # The common keys that a scheme does not read, besides those of [DefaultStagnation].
 _NEITHER_PAPER_READS = (
@@ -68,6 +69,9 @@ def merge_sections(
                     raise ValueError(f"{where}: {key} must be {error}, not {value!r}") from None
                 if merged[name][key] != before and _is_unread(breeding, name, key):
                     unread.append(key)
+        if "response_init_mean" in layer.get("DefaultGenome", {}):  # as every whole file has
+            for key in merged["DefaultGenome"].keys() & _SPREADS - layer["DefaultGenome"].keys():
+                merged["DefaultGenome"][key] = 0.0
         if unread:
             notify(f"{where}: {breeding} breeding does not read {', '.join(unread)}")
         _notify_of_unused_features(where, layer, merged)
