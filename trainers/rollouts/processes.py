@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 
@@ -12,6 +13,8 @@ import loky
 
 def process_pool(workers: int, prepare: Callable[[], None] = lambda: None) -> Executor:
     """Unlike the standard library's, it takes lambdas and needs no `__main__` guard."""
+    # loky takes a large import for a leak, and replaces that worker between jobs. No work is lost.
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
     pool: Executor = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(prepare,))
     return pool
 
