@@ -11,7 +11,7 @@ import tyro
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from benchmarks import environments, painting, training
+from benchmarks import environments, learning, painting, training
 from benchmarks.timing import Row, cores
 
 GROUPS = {
@@ -22,6 +22,7 @@ GROUPS = {
     "neat": training.neat_training,
     "hyperneat": training.hyperneat_training,
     "commands": training.commands,
+    "cmaes": learning.cmaes,
 }
 
 
@@ -29,7 +30,8 @@ def main(groups: tuple[str, ...] = (), /, chart: Path = Path("runs/benchmarks.pn
     """Time every path beside its baseline, on one core unless a row says otherwise.
 
     Args:
-        groups: Some of driving, river, scaling, painting, neat, hyperneat, commands; else all.
+        groups: Some of driving, river, scaling, painting, neat, hyperneat, commands and cmaes;
+            else all.
         chart: Where to save the chart.
     """
     if unknown := set(groups) - set(GROUPS):
