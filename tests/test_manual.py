@@ -7,6 +7,8 @@ import sys
 from importlib.metadata import version
 
 import gymnasium as gym
+import nbclient
+import nbformat
 import pettingzoo
 import pytest
 
@@ -79,3 +81,28 @@ def test_help_gives_an_environments_rules_and_every_argument(name):
             assert f"{heading}:" in shown
         for argument in env.simulation.arguments.__struct_fields__:
             assert f" {argument}=" in shown
+
+
+def test_the_example_notebook_runs_and_shows_its_pictures(pytestconfig, tmp_path):
+    notebook = nbformat.read(pytestconfig.rootpath / "examples/notebook.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    pages = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert (pages.count("<img"), pages.count("<video")) == (3, 1)
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert "20/20" in printed
+    assert "Warning" not in printed
+    assert trainers.load_champion(tmp_path / "runs/expert.json").metadata.validation_return >= 0.9
+
+
+def test_novelty_search_solves_the_example_maze_and_objective_search_is_trapped(
+    pytestconfig, monkeypatch
+):
+    monkeypatch.syspath_prepend(pytestconfig.rootpath / "examples")
+    settings = {"episodes": 1, "validation_episodes": 1, "target": 1}
+    novelty = trainers.train(
+        "maze:Maze", search="novelty", behaviour="maze:destination", **settings
+    )
+    objective = trainers.train("maze:Maze", generations=len(novelty.history), **settings)
+    assert objective.metadata.validation_return < novelty.metadata.validation_return == 1
