@@ -13,9 +13,9 @@ from hyperneat.substrates.substrate import Substrate, as_layers
 from inputcheck.files import read_toml
 from inputcheck.names import suggestion
 from inputcheck.values import Arguments, Fields, Table, checked, plain
-from trainers.optimisers.options import OPTIONS
 from trainers.presets import Presets
 from trainers.presets.breeding import Sections, merge_sections, read_sections
+from trainers.presets.options import OPTIONS
 
 Trainer = Literal["neat", "hyperneat", "cmaes", "mapelites"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]

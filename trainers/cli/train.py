@@ -13,7 +13,7 @@ from hyperneat.substrates.substrate import Substrate
 from inputcheck.flags import EnvArgs, Repeated, parse_pairs
 from inputcheck.values import Fields, Table
 from trainers.cli.command import run
-from trainers.optimisers.options import CmaOptions, EliteOptions
+from trainers.presets.options import CmaOptions, EliteOptions
 from trainers.progress import progress_bar
 from trainers.settings import Settings, Trainer, resolve
 

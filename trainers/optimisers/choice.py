@@ -6,7 +6,7 @@ from inputcheck.extras import needs_extra
 from trainers.optimisers.base import Optimiser, Problem
 from trainers.optimisers.neat.optimiser import Neat
 from trainers.optimisers.novelty import NoveltySearch
-from trainers.optimisers.options import OPTIONS
+from trainers.presets.options import OPTIONS
 from trainers.user_code import import_callable
 
 OptimiserFactory = Callable[..., Optimiser]  # called with a `Problem`, and `optimiser_args`

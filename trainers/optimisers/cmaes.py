@@ -9,8 +9,8 @@ from hyperneat import Network
 from inputcheck.values import Table, checked
 from jitcore.arrays import Float32Array, Float64Array
 from trainers.optimisers.base import Columns, Optimiser, Problem
-from trainers.optimisers.options import CmaOptions
 from trainers.optimisers.weights import WeightSpace
+from trainers.presets.options import CmaOptions
 
 MOST_FOR_AUTO_FULL = 300  # weights. With more, a run is too short to learn all their pairs.
 MOST_FOR_FULL = 5000

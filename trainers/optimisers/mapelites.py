@@ -14,8 +14,8 @@ from jitcore.arrays import Float32Array, Float64Array
 from trainers.notices import notify
 from trainers.optimisers.base import Columns, Optimiser, Problem
 from trainers.optimisers.elites import Elites, first_ranges
-from trainers.optimisers.options import EliteOptions
 from trainers.optimisers.weights import WeightSpace
+from trainers.presets.options import EliteOptions
 from trainers.result_files import ELITE_GRID, ELITE_NETWORKS, ELITE_TABLE
 
 LINE_SIGMA = 0.2  # of a child's step towards a second parent, as a share of the way

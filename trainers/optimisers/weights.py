@@ -8,7 +8,7 @@ from hyperneat import Layered, Network
 from hyperneat.networks.activations import ACTIVATIONS
 from jitcore.arrays import Float64Array
 from trainers.optimisers.base import Problem
-from trainers.optimisers.options import ShapeOptions
+from trainers.presets.options import ShapeOptions
 
 COLD_SIGMA, WARM_SIGMA = 1.0, 0.2
 HIDDEN_REACH = 4.0  # hidden nodes move this much farther, so that they are far from linear
