@@ -29,6 +29,7 @@ check_env(single)
 parallel_api_test(team)
 assert (batch.reset(seed=3)[0][1] == gym.make("Homing", agents=4).reset(seed=4)[0]).all()
 assert score(homing).mean_return > 0.9
+assert {node.activation for node in smooth.network.nodes} == {"swish", "tanh"}
 assert explorer.metadata.validation_return > 0.1
 whole = train("CartPole-v1", trainer=CrossEntropy, generations=8, **options | {"out": "runs/whole"})
 assert whole.network == pole.network and score(pole).mean_return > 475
@@ -40,6 +41,7 @@ assert whole.network == pole.network and score(pole).mean_return > 475
     [
         ("docs/extending.md", CHECKS_ON_EXTENDING),
         ("docs/trainers.md", "assert action in (0, 1)"),
+        ("docs/optimisers.md", "assert score(pole).mean_return > 475"),
         ("docs/neat.md", "assert weights.shape == (400, 400) and outputs.any()"),
         ("docs/tutorial.md", "assert not env.agents"),
         ("README.md", "assert len(team.possible_agents) == 3"),

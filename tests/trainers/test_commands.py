@@ -28,7 +28,7 @@ def test_train_evaluate_and_watch(command, tmp_path):
     assert report["episodes"] == 9
     assert report["interval_95"][0] <= report["mean_return"] <= report["interval_95"][1]
     command("trainers.watch run --env-arg seconds=1 --video a.gif")
-    assert imageio.imread(tmp_path / "a.gif").shape[:3] == (11, 480, 960)
+    assert imageio.imread(tmp_path / "a.gif").shape[:3] == (11, 480, 1040)
     command("trainers.watch run --env-arg seconds=1 --video a.mp4")
     assert imageio.immeta(tmp_path / "a.mp4")["size"] == (960, 480)
     assert "Return" in command("trainers.watch run --env-arg seconds=0.2")

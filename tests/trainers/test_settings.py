@@ -62,7 +62,7 @@ def test_a_preset_as_an_editor_saves_it(tmp_path):
 @pytest.mark.parametrize("path", sorted(PRESETS.glob("*.toml")), ids=lambda path: path.stem)
 def test_every_preset_resolves(path):
     trainer = tomllib.loads(path.read_text())["trainer"]
-    assert (resolve(trainer, TRACK1, path.stem).substrate is None) == (trainer == "neat")
+    assert (resolve(trainer, TRACK1, path.stem).substrate is None) == (trainer != "hyperneat")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_hidden_nodes_as_the_manual_writes_them(tmp_path):
 @pytest.mark.parametrize(
     ("env", "keys", "message"),
     [
-        (TRACK1, {"init": "runs/first"}, "unknown key 'init'; there are population, "),
+        (TRACK1, {"cluster": "big"}, "unknown key 'cluster'; there are population, "),
         (TRACK1, {"trainer": "hyper"}, "unknown trainer 'hyper'; did you mean 'hyperneat'"),
         (TRACK1, {"config": {"NEAT": {}}}, "expected the path .* neat="),
         ("MiniGrid-Empty-5x5-v0", {}, "'MiniGrid-Empty-5x5-v0'; an id from another package"),

@@ -254,7 +254,7 @@ def test_pettingzoo_and_gymnasium_views_train_alike(tmp_path):
 
     settings = SMALL | {"search": "hybrid", "behaviour": "location", "generations": 2, "workers": 1}
     train(TRACK1, out=tmp_path / "native", env_args={"seconds": 15}, **settings)
-    train(factory, out=tmp_path / "zoo", **settings)
+    train(factory, preset="plain", out=tmp_path / "zoo", **settings)
     ours, theirs = contents(tmp_path / "native"), contents(tmp_path / "zoo")
     for name in ("returns.csv", "archive.f32"):
         assert ours[name] == theirs[name]

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from neat.reporting import ReporterSet
 
-from hyperneat import Network
+from hyperneat import Network, NetworkBatch
+from trainers import Problem
 from trainers.optimisers.neat.breeder import Breeder
 from trainers.optimisers.neat.config import build_config
+from trainers.optimisers.neat.optimiser import Neat
 from trainers.presets.breeding import merge_sections
 from trainers.settings import resolve
 
@@ -177,3 +179,17 @@ def test_gaucis_distance_and_union():
     child = copy.copy(first)
     child.configure_union(first, second, 0.5)
     assert child.connections.keys() == first.connections.keys() | second.connections.keys()
+
+
+@pytest.mark.parametrize("inputs", [3, 300])
+def test_the_default_presets_outputs_start_alike_whatever_their_fan_in(inputs):
+    networks = Neat(Problem(inputs, 2, resolve("neat", "any"))).ask()
+    seen = np.random.default_rng(0).normal(size=(len(networks) * 10, inputs))
+    outputs = NetworkBatch(networks, 10)(seen, np.ones(len(seen), bool))
+    assert 0.1 < (np.abs(outputs) > 0.99).mean() < 0.25
+
+
+def test_a_whole_file_keeps_the_response_that_it_states(pytestconfig):
+    settings = resolve("neat", "any", config=pytestconfig.rootpath / "examples/plain_neat.ini")
+    networks = Neat(Problem(3, 2, settings)).ask()
+    assert {node.response for network in networks for node in network.nodes} == {1}

@@ -24,7 +24,7 @@ RIVER = "RiverCrossing-Landscape"
 def test_it_trains_as_the_id_does(factory, tmp_path):
     settings = SMALL | {"search": "hybrid", "behaviour": "location", "generations": 3}
     train(TRACK1, env_args={"seconds": 15}, out=tmp_path / "id", **settings)
-    train(factory, out=tmp_path / "factory", **settings)
+    train(factory, preset="plain", out=tmp_path / "factory", **settings)
     for name in ("returns.csv", "archive.f32"):
         assert contents(tmp_path / "factory")[name] == contents(tmp_path / "id")[name]
 

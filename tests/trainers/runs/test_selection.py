@@ -1,12 +1,15 @@
 """Which episodes each network plays, and which network becomes the champion."""
 
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from hyperneat import Layered
-from trainers import Optimiser, train
+from trainers import Optimiser, Settings, train
 from trainers.rollouts.seeds import SPAN, Stream, draw_seeds
+from trainers.runs.selection import Candidate, ChampionSelector, Shortlist
 
 PLAYED = []  # (seed, action) of every episode
 
@@ -105,3 +108,20 @@ def test_every_generation_plays_new_episodes(episode_seeds, distinct):
     assert [len(seeds) for seeds in played] == [3] * 4
     assert len(set.union(*played)) == distinct
     assert played[0] == set(draw_seeds(Stream.TRAINING, 5, 0, (3,)))
+
+
+def test_a_hopeless_attempt_at_the_target_ends_after_its_first_stage():
+    def attempt(mean):
+        played = []
+
+        def score(encoding, networks, seeds):
+            played.append(seeds.size)
+            return SimpleNamespace(returns=mean + np.resize([-1.0, 1.0], seeds.shape))
+
+        evaluator = SimpleNamespace(surveys=[None], score=score)
+        selector = ChampionSelector(Settings(target=10), evaluator, lambda scaling: None)
+        selector.note(shortlist := Shortlist(), [Candidate("a network", 0, 11.0)])
+        return sum(played), shortlist.winner is not None
+
+    # Two standard errors are 0.46.
+    assert [attempt(mean) for mean in (9.5, 9.6, 10)] == [(20, False), (100, False), (100, True)]
