@@ -18,6 +18,7 @@ MODULES = (
     "envs.river.landscape_task",
     "envs.river.decision_task",
     "trainers",
+    "trainers.export",
     "hyperneat",
     "riverworld",
 )
