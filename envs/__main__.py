@@ -36,7 +36,7 @@ def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = 
     check_ours(out)
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", MARK)
-    Image.fromarray(simulation.picture(0, overview=True)).save(out, pnginfo=text, comment=MARK)
+    Image.fromarray(simulation.overview(0)).save(out, pnginfo=text, comment=MARK)
     print(f"Saved {out}")
 
 

@@ -9,6 +9,24 @@ from jitcore.arrays import UInt8Array
 
 Colour = tuple[int, int, int]
 INK, PAPER = (240, 240, 235), (28, 32, 38)
+# Far from each other, and from the colours of grass, water, obstacles, traffic and stones.
+_AGENT_COLOURS = (
+    (70, 200, 255),
+    (255, 110, 200),
+    (170, 130, 255),
+    (60, 240, 190),
+    (255, 255, 255),
+    (200, 255, 90),
+    (255, 190, 170),
+    (150, 40, 190),
+)
+
+
+def agent_colour(agent: int) -> Colour:
+    """An agent's own colour. After eight, they come round again a little darker."""
+    turn, place = divmod(agent, len(_AGENT_COLOURS))
+    red, green, blue = (round(x * (1 - 0.12 * (turn % 4))) for x in _AGENT_COLOURS[place])
+    return red, green, blue
 
 
 @lru_cache(maxsize=512)

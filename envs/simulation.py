@@ -40,6 +40,8 @@ class Outcome(NamedTuple):
     observations: Float32Array  # (worlds, agents, values)
     rewards: Float64Array  # (worlds, agents)
     active: BoolArray  # (worlds, agents) no rule has ended this agent's episode
+    terminations: BoolArray  # (worlds, agents) one has
+    truncations: BoolArray  # (worlds, agents) time ran out while this agent was active
     team_rewards: Float64Array  # (worlds,)
     terminated: BoolArray  # (worlds,) no agent is active
     truncated: BoolArray  # (worlds,) time ran out with an agent still active
@@ -51,6 +53,7 @@ def begin_episode(out: Outcome, world: int) -> None:
     """Make every agent of a world active, at step 0."""
     for agent in range(out.active.shape[1]):
         out.active[world, agent] = True
+        out.terminations[world, agent] = out.truncations[world, agent] = False
         out.rewards[world, agent] = 0.0
     out.team_rewards[world] = 0.0
     out.terminated[world] = out.truncated[world] = False
@@ -67,25 +70,25 @@ def is_running(out: Outcome, world: int) -> bool:
 def begin_step(out: Outcome, world: int) -> bool:
     """Clear the last step's rewards, and say whether this world steps or stays frozen."""
     out.team_rewards[world] = 0.0
-    if not is_running(out, world):
-        return False
     for agent in range(out.active.shape[1]):
         out.rewards[world, agent] = 0.0
-    return True
+    return is_running(out, world)
 
 
 @helper
 def end_step(out: Outcome, world: int, max_steps: int) -> None:
     """Pay the team the mean over all its agents, departed ones too, and see if it is done."""
     agents = out.active.shape[1]
-    total, anyone = 0.0, False
+    out.steps[world] += 1
+    total, anyone, is_late = 0.0, False, out.steps[world] >= max_steps
     for agent in range(agents):
         total += out.rewards[world, agent]
         anyone |= out.active[world, agent]
-    out.steps[world] += 1
+        out.terminations[world, agent] = not out.active[world, agent]
+        out.truncations[world, agent] = out.active[world, agent] and is_late
     out.team_rewards[world] = total / agents
     out.terminated[world] = not anyone
-    out.truncated[world] = anyone and out.steps[world] >= max_steps
+    out.truncated[world] = anyone and is_late
 
 
 @kernel
@@ -123,6 +126,13 @@ def checked_steps(steps: int) -> int:
     return int(steps)
 
 
+def checked_camera(camera: int | None, agents: int) -> int | None:
+    """Check the number of the agent that pictures follow."""
+    if camera is not None and camera >= agents:
+        raise ValueError(f"camera: expected an agent from 0 to {agents - 1}, got {camera}")
+    return camera
+
+
 class Simulation(ABC):
     """A batch of independent worlds, each with a team of like agents.
 
@@ -149,7 +159,7 @@ class Simulation(ABC):
     """
 
     agent_name: ClassVar[str] = "agent"  # PettingZoo's agents are agent_0, agent_1, ...
-    render_modes: ClassVar[tuple[str, ...]] = ()  # of "human", "rgb_array" and "ansi"
+    render_modes: ClassVar[tuple[str, ...]] = ()  # of "human", "rgb_array", "annotated" and "ansi"
     render_fps: ClassVar[int] = 10
     keys_help: ClassVar[str] = ""  # empty if the task cannot be played from a keyboard
     shaping_args: ClassVar[tuple[str, ...]] = ()  # they change the reward, to help learning
@@ -181,6 +191,8 @@ class Simulation(ABC):
             observations=np.zeros((worlds, agents, observation_space.low.size), np.float32),
             rewards=np.zeros((worlds, agents)),
             active=np.zeros((worlds, agents), bool),
+            terminations=np.ones((worlds, agents), bool),
+            truncations=np.zeros((worlds, agents), bool),
             team_rewards=np.zeros(worlds),
             terminated=np.ones(worlds, bool),
             truncated=np.zeros(worlds, bool),
@@ -284,14 +296,26 @@ class Simulation(ABC):
         observations and rewards, and clear `active` for each agent that leaves.
         """
 
-    def state(self, world: int) -> Float32Array:
-        """Describe a whole world, as a member of `state_space`: by default, all observations."""
-        observations: Float32Array = self.out.observations[world]
-        return observations.flatten()
+    def team_info(self) -> dict[str, Array]:
+        """`agent_info`, with what only PettingZoo's results have a place for."""
+        own = {key: getattr(self.out, key) for key in ("rewards", "terminations", "truncations")}
+        return self.agent_info | own
 
-    def picture(self, world: int, overview: bool = False) -> UInt8Array:
-        """Draw a world as RGB; an `overview` shows all of it rather than following the agents."""
+    def states(self) -> Float32Array:
+        """A new array, with a row of `state_space` a world: by default, all observations."""
+        return self.out.observations.reshape(self.worlds, -1).copy()
+
+    def picture(self, world: int) -> UInt8Array:
+        """Draw a world as RGB, with nothing that is not in it, so that agents can learn from it."""
         raise NotImplementedError
+
+    def annotated_picture(self, world: int) -> UInt8Array:
+        """Draw a world for people, with whatever explains it."""
+        return self.picture(world)
+
+    def overview(self, world: int) -> UInt8Array:
+        """Draw all of a world, for `python -m envs draw`."""
+        return self.annotated_picture(world)
 
     def text(self, world: int) -> str:
         """Draw a world as text, if `render_modes` has "ansi"."""

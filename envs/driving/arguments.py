@@ -26,6 +26,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     physics: "fast", or "box2d" to let Box2D do the motion and contacts.
     noise: Scales the seeded noise in the start and in traffic's timing.
     stuck_seconds: A car that stands for this long ends; 0 lets it stand for ever.
+    camera: The car that pictures follow, from 0; by default they hold all that still drive.
     """
 
     cars: Annotated[int, Meta(ge=1, le=15)] = 3
@@ -37,6 +38,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     physics: Literal["fast", "box2d"] = "fast"
     noise: Annotated[float, Meta(ge=0, le=1)] = 1.0
     stuck_seconds: Annotated[float, Meta(ge=0, le=100_000)] = 3.0
+    camera: Annotated[int, Meta(ge=0)] | None = None
 
 
 class FileArguments(DrivingArguments, frozen=True, kw_only=True):

@@ -1,12 +1,12 @@
 """Draw a driving world: following its cars, or the whole track."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 
-from envs.canvas import INK, PAPER, Colour, canvas, fill, label
+from envs.canvas import INK, PAPER, Colour, agent_colour, canvas, fill, label
 from envs.driving.state import HALF_LENGTH_M, SENSOR_RANGE_M, TICK_S
 from envs.driving.track.build import Track
 from envs.driving.track.placing import corners
@@ -27,7 +27,7 @@ PIXELS_PER_M, AHEAD_M = 4.5, 30.0
 SMALLEST_CAR_PIXELS = 9  # in length; a smaller one is drawn as a dot
 GRASS, TARMAC, KERB, PAINT = (74, 112, 68), (72, 76, 84), (226, 226, 218), (150, 152, 156)
 LOWLAND, HIGHLAND = np.array([44, 52, 72]), np.array([158, 142, 120])
-OBSTACLE, TRAFFIC, DRIVING, ENDED = (240, 140, 40), (250, 220, 70), (70, 180, 255), (230, 70, 70)
+OBSTACLE, TRAFFIC, ENDED = (240, 140, 40), (250, 220, 70), (230, 70, 70)
 GATE, PASSED_GATE, CLEAR, SEEING = (235, 90, 110), (110, 210, 130), (150, 220, 255), (255, 120, 90)
 
 
@@ -62,42 +62,61 @@ class Scene(NamedTuple):
     steps: int
 
 
-def draw(scene: Scene, overview: bool) -> UInt8Array:
-    """An RGB picture of the cars that still drive, or an `overview` of the whole track."""
-    track, bodies, active, passed = scene.track, scene.bodies, scene.active, scene.checkpoints
-    gates = track.arrays.starts["gates"]
-    team, traffic = bodies[: len(active)], bodies[len(active) :]
-    surface, picture = canvas(OVERVIEW_SIZE if overview else SIZE)
-    fill(picture, GRASS)
-    if overview:
-        view = _fit(track, surface)
-    else:
-        view = _frame(team[active] if active.any() else team, surface)
-    _draw_road(view, track)
-    _draw_gates(view, track, passed)
-    _draw_boxes(view, track.obstacles, OBSTACLE)
-    for car in np.flatnonzero(active):
-        _draw_wedges(view, bodies[car], scene.wedges, scene.observations[car])
-    _draw_boxes(view, traffic[traffic["present"]], TRAFFIC)
-    _draw_boxes(view, team[team["present"] & ~active], ENDED)
-    _draw_boxes(view, team[active], DRIVING)
-    if not overview and 2 * HALF_LENGTH_M * view.scale < SMALLEST_CAR_PIXELS:
-        for point in view.at(np.column_stack([team["x"], team["y"]]))[active].tolist():
-            pygame.draw.aacircle(surface, PAPER, point, 5)
-            pygame.draw.aacircle(surface, DRIVING, point, 4)
-    if overview:
-        low, high = track.arrays.stations["z"].min(), track.arrays.stations["z"].max()
-        heights = f"heights from {low:z.0f} m (dark) to {high:z.0f} m (light)"
-        status = f"{track.lines[0].length_m:,.0f} m, {heights if low < high else 'flat'}"
-    else:
-        _draw_map(view.surface, track, team)
+def draw(scene: Scene, camera: int | None, annotated: bool) -> UInt8Array:
+    """An RGB picture that follows one car, or else all that still drive."""
+    team = scene.bodies[: len(scene.active)]
+    surface, picture = canvas(SIZE)
+    followed = team[scene.active] if scene.active.any() else team
+    view = _frame(followed if camera is None else team[[camera]], surface)
+    _draw_world(view, picture, scene)
+    if 2 * HALF_LENGTH_M * view.scale < SMALLEST_CAR_PIXELS:
+        _draw_dots(view, team, np.flatnonzero(scene.active), radius=4)
+    if annotated:
+        _draw_map(surface, scene.track, team)
         status = (
-            f"{scene.steps * TICK_S:.1f} s     checkpoints {passed.mean():.1f}"
-            f" / {gates.mean():.3g}     collisions {scene.collisions.sum()}"
+            f"{scene.steps * TICK_S:.1f} s     checkpoints {scene.checkpoints.mean():.1f}"
+            f" / {scene.track.arrays.starts['gates'].mean():.3g}"
+            f"     collisions {scene.collisions.sum()}"
         )
-    fill(picture[:26], PAPER)
-    surface.blit(label(status), (8, 6))
+        _draw_status(surface, picture, status)
     return picture
+
+
+def draw_overview(scene: Scene) -> UInt8Array:
+    """An RGB picture of the whole track."""
+    track, (surface, picture) = scene.track, canvas(OVERVIEW_SIZE)
+    _draw_world(_fit(track, surface), picture, scene)
+    low, high = track.arrays.stations["z"].min(), track.arrays.stations["z"].max()
+    heights = f"heights from {low:z.0f} m (dark) to {high:z.0f} m (light)"
+    status = f"{track.lines[0].length_m:,.0f} m, {heights if low < high else 'flat'}"
+    _draw_status(surface, picture, status)
+    return picture
+
+
+def _draw_world(view: View, picture: UInt8Array, scene: Scene) -> None:
+    track, active = scene.track, scene.active
+    team, traffic = scene.bodies[: len(active)], scene.bodies[len(active) :]
+    fill(picture, GRASS)
+    _draw_road(view, track)
+    _draw_gates(view, track, scene.checkpoints)
+    _draw_boxes(view, track.obstacles, [OBSTACLE] * len(track.obstacles))
+    for car in np.flatnonzero(active):
+        _draw_wedges(view, team[car], scene.wedges, scene.observations[car])
+    _draw_boxes(view, traffic[traffic["present"]], [TRAFFIC] * len(traffic))
+    present = np.flatnonzero(team["present"]).tolist()
+    _draw_boxes(view, team[present], [agent_colour(i) if active[i] else ENDED for i in present])
+
+
+def _draw_status(surface: pygame.Surface, picture: UInt8Array, text: str) -> None:
+    fill(picture[:26], PAPER)
+    surface.blit(label(text), (8, 6))
+
+
+def _draw_dots(view: View, team: RecordArray, cars: Iterable[int], radius: int) -> None:
+    points = view.at(np.column_stack([team["x"], team["y"]])).tolist()
+    for car in cars:
+        pygame.draw.aacircle(view.surface, PAPER, points[car], radius + 1)
+        pygame.draw.aacircle(view.surface, agent_colour(car), points[car], radius)
 
 
 def _frame(cars: RecordArray, surface: pygame.Surface) -> View:
@@ -160,11 +179,11 @@ def _draw_gates(view: View, track: Track, passed: Int32Array) -> None:
             view.surface.blit(text, text.get_rect(center=beside))
 
 
-def _draw_boxes(view: View, bodies: RecordArray, colour: Colour) -> None:
+def _draw_boxes(view: View, bodies: RecordArray, colours: Sequence[Colour]) -> None:
     shapes = view.at(corners(bodies))
-    for shape in shapes[view.visible(shapes)].tolist():
-        pygame.draw.polygon(view.surface, colour, shape)
-        pygame.draw.aalines(view.surface, PAPER, True, shape)
+    for i in view.visible(shapes).tolist():
+        pygame.draw.polygon(view.surface, colours[i], shapes[i].tolist())
+        pygame.draw.aalines(view.surface, PAPER, True, shapes[i].tolist())
 
 
 def _draw_wedges(
@@ -192,7 +211,6 @@ def _draw_map(surface: pygame.Surface, track: Track, team: RecordArray) -> None:
     for line in track.lines:
         points = np.column_stack([line.stations["x"], line.stations["y"]])
         pygame.draw.lines(view.surface, PAINT, False, view.at(points).tolist(), 3)
-    for point in view.at(np.column_stack([team["x"], team["y"]])).tolist():
-        pygame.draw.circle(view.surface, DRIVING, point, 3)
+    _draw_dots(view, team, range(len(team)), radius=3)
     pygame.draw.rect(view.surface, INK, view.surface.get_rect(), 1)
     surface.blit(view.surface, (SIZE[0] - MAP_SIZE[0] - 8, SIZE[1] - MAP_SIZE[1] - 8))

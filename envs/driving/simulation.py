@@ -8,22 +8,20 @@ from gymnasium import spaces
 
 from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics import tick
+from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_states
 from envs.driving.dynamics.sensors import LAYOUTS, build_fans
 from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, World
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from envs.driving.track.store import TrackStore
-from envs.simulation import Simulation
+from envs.simulation import Simulation, checked_camera
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
 from jitcore.records import records
 
 if TYPE_CHECKING:
+    from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
-
-# What `state` says of each vehicle, and the size that maps to 1.
-_STATE_SCALES = {"x": 1e3, "y": 1e3, "cos": 1, "sin": 1, "vx": 40, "vy": 40, "present": 1}
-_STATE_LIMIT = 200.0  # twice as far as a track's points may lie
 
 
 class Driving(Simulation):
@@ -55,7 +53,7 @@ class Driving(Simulation):
     """
 
     agent_name = "car"
-    render_modes = ("human", "rgb_array")
+    render_modes = ("human", "rgb_array", "annotated")
     shaping_args = ("reward",)
     action_names = ("steer", "accelerate")
     keys_help = "Arrow keys steer, accelerate and brake."
@@ -92,11 +90,11 @@ class Driving(Simulation):
             checkpoints=np.zeros((worlds, cars), np.int32),
             collisions=np.zeros((worlds, cars), np.int32),
         )
-        state_size = (cars + traffic) * len(_STATE_SCALES) + cars + 1
-        self.state_space = spaces.Box(-_STATE_LIMIT, _STATE_LIMIT, (state_size,))
+        state_size = (cars + traffic) * VEHICLE_VALUES + cars + 1
+        self.state_space = spaces.Box(-STATE_LIMIT, STATE_LIMIT, (state_size,))
         self.policy_args = {"sensors": chosen.sensors, "typed_sensors": chosen.typed_sensors}
         self.observation_names = _observation_names(self.wedges, chosen.typed_sensors)
-        self.arguments = chosen
+        self.arguments, self._camera = chosen, checked_camera(chosen.camera, cars)
         self.agent_info |= {
             key: getattr(self.cars, key)
             for key in ("speed", "position", "checkpoints", "collisions")
@@ -128,20 +126,34 @@ class Driving(Simulation):
         self._box2d.move(self.cars, self.running().nonzero()[0], self.track)
         tick.after_moving(self._batch, self.max_steps)
 
-    def state(self, world: int) -> Float32Array:
+    def states(self) -> Float32Array:
         """Each vehicle's pose and velocity, each car's share of checkpoints, and the time used."""
-        bodies = self.cars.bodies[world]
-        vehicles = np.column_stack([bodies[key] / size for key, size in _STATE_SCALES.items()])
-        vehicles[~bodies["present"]] = 0
-        progress = self.cars.checkpoints[world] / self.cars.drivers["gates"][world].clip(min=1)
-        time_used = min(self.out.steps[world] / self.max_steps, 1)
-        return np.concatenate([vehicles.ravel(), progress, [time_used]], dtype=np.float32)
+        states = np.empty((self.worlds, self.state_space.shape[0]), np.float32)
+        write_states(self.cars, self.out.steps, self.max_steps, states)
+        return states
 
-    def picture(self, world: int, overview: bool = False) -> UInt8Array:
-        """Follow the cars, or show the whole track."""
-        from envs.driving.drawing import Scene, draw
+    def picture(self, world: int) -> UInt8Array:
+        """Follow the cars."""
+        from envs.driving.drawing import draw
 
-        scene = Scene(
+        return draw(self._scene(world), self._camera, annotated=False)
+
+    def annotated_picture(self, world: int) -> UInt8Array:
+        """Follow the cars, with a map and the score."""
+        from envs.driving.drawing import draw
+
+        return draw(self._scene(world), self._camera, annotated=True)
+
+    def overview(self, world: int) -> UInt8Array:
+        """Show the whole track."""
+        from envs.driving.drawing import draw_overview
+
+        return draw_overview(self._scene(world))
+
+    def _scene(self, world: int) -> "Scene":
+        from envs.driving.drawing import Scene
+
+        return Scene(
             track=self.track(world),
             bodies=self.cars.bodies[world],
             active=self.out.active[world],
@@ -151,7 +163,6 @@ class Driving(Simulation):
             wedges=self.wedges,
             steps=self.out.steps[world],
         )
-        return draw(scene, overview)
 
     def action_for_keys(
         self, held: Collection[str], pressed: Collection[str]

@@ -96,11 +96,13 @@ class GridArguments(RiverArguments, frozen=True, kw_only=True):
     animats: How many share the stones and the bridge.
     view_radius: Observe a window that reaches this far, in place of the whole grid.
     reward: "paper", or "dense" to pay also for nearing the resource and for bridging.
+    camera: The animat, from 0, whose surroundings pictures show; by default the whole grid.
     """
 
     animats: Annotated[int, Meta(ge=1)] = 1
     view_radius: Annotated[int, Meta(ge=1, le=50)] | None = None
     reward: Literal["paper", "dense"] = "paper"
+    camera: Annotated[int, Meta(ge=0)] | None = None
 
 
 class LandscapeArguments(RiverArguments, frozen=True, kw_only=True):

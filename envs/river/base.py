@@ -30,10 +30,12 @@ class RiverTask(Simulation):
     """The worlds that all three river ids play in."""
 
     agent_name = "animat"
-    render_modes = ("human", "rgb_array", "ansi")
+    render_modes = ("human", "rgb_array", "annotated", "ansi")
     render_fps = 8
     shaping_args: ClassVar[tuple[str, ...]] = ("step_cost",)
     reset_options = ("layout",)
+    view_radius: int | None = None
+    camera: int | None = None
 
     def __init__(self, worlds: int, arguments: RiverArguments, animats: int = 1) -> None:
         self.arguments = arguments
@@ -102,14 +104,15 @@ class RiverTask(Simulation):
         facts = (width, width, *np.argwhere(grid == Cell.RESOURCE)[0])
         rivers.worlds[["width", "last_width", "resource_row", "resource_col"]][worlds] = facts
 
-    def state(self, world: int) -> Float32Array:
+    def states(self) -> Float32Array:
         """A plane for each `Cell`; each animat's row, column, load and presence; the time used."""
-        grid, animats = self.rivers.grids[world], self.rivers.animats[world]
-        planes = grid == np.arange(len(Cell))[:, None, None]
+        grids, animats = self.rivers.grids, self.rivers.animats
+        planes = grids[:, None] == np.arange(len(Cell), dtype=grids.dtype)[:, None, None]
         places = [animats[key] / max(max(self.shape) - 1, 1) for key in ("row", "col")]
-        each = np.column_stack([*places, animats["carrying"], animats["playing"]])
-        time_used = self.rivers.worlds["steps"][world] / self.rules.step_limit
-        return np.concatenate([planes.ravel(), each.ravel(), [time_used]], dtype=np.float32)
+        each = np.stack([*places, animats["carrying"], animats["playing"]], axis=-1)
+        time_used = self.rivers.worlds["steps"] / self.rules.step_limit
+        parts = [part.reshape(self.worlds, -1) for part in (planes, each, time_used)]
+        return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def text(self, world: int) -> str:
         """The world in the form of a layout."""
@@ -122,8 +125,15 @@ class RiverTask(Simulation):
         desires = np.r_[0, DEFAULT_TABLE[len(Cell) * animat["carrying"], 1:]]  # by `Cell`
         return Activity("the shunting model's landscape", shunt(desires[grid]))
 
-    def picture(self, world: int, overview: bool = False) -> UInt8Array:
-        """The world beside its `activity`."""
-        from envs.river.drawing import draw
+    def picture(self, world: int) -> UInt8Array:
+        """The grid, or what is around one animat."""
+        from envs.river.drawing import Sight, draw
 
-        return draw(self.rivers, world, *self.activity(world))
+        return draw(self.rivers, world, Sight(self.view_radius, self.camera))
+
+    def annotated_picture(self, world: int) -> UInt8Array:
+        """The world beside its `activity`."""
+        from envs.river.drawing import Sight, draw_annotated
+
+        sight = Sight(self.view_radius, self.camera)
+        return draw_annotated(self.rivers, world, sight, *self.activity(world))

@@ -1,45 +1,66 @@
-"""Draw a river world, with its activity landscape beside it."""
+"""Draw a river world: alone, or with its activity landscape beside it."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pygame
 
-from envs.canvas import PAPER, canvas, fill, label
-from jitcore.arrays import Array, Float64Array, FloatArray, Int16Array, UInt8Array
+from envs.canvas import INK, PAPER, Colour, agent_colour, canvas, fill, label
+from jitcore.arrays import (
+    Array,
+    Float64Array,
+    FloatArray,
+    Int16Array,
+    Int64Array,
+    RecordArray,
+    UInt8Array,
+)
 from riverworld.state import Cell, Failure, Rivers
 
 PANEL, MARGIN, HEADER = 400, 8, 32
 SIZE = (2 * PANEL + 4 * MARGIN, PANEL + HEADER + 2 * MARGIN)
-GROUND = np.array([(120, 170, 96), (66, 130, 210)])  # grass and water
+GRASS, WATER = (120, 170, 96), (66, 130, 210)
 STONE, TRAP = (206, 206, 200), (150, 30, 36)
-RESOURCE, ANIMAT, LOST = (255, 214, 50), (250, 250, 250), (20, 20, 20)
+RESOURCE, LOST = (255, 214, 50), (20, 20, 20)
+UNSEEN_LIGHT = 0.62  # of the ground outside every animat's window
+CAMERA_RADIUS = 5  # for an animat that sees the whole grid
 LOW_TO_HIGH = np.array([(40, 20, 80), (50, 100, 140), (40, 170, 130), (250, 230, 60)])
+_OFF_THE_GRID = len(Cell)
+_GROUNDS = np.array([*(WATER if cell == Cell.WATER else GRASS for cell in Cell), PAPER])
+_LIT_GROUNDS = np.array([_GROUNDS * UNSEEN_LIGHT, _GROUNDS], np.uint8)  # by whether a cell is seen
 
 
-def draw(
-    rivers: Rivers, index: int, title: str, landscape: FloatArray, trail: Int16Array
+class Sight(NamedTuple):
+    """What the animats see, and whom a picture follows."""
+
+    view_radius: int | None = None
+    camera: int | None = None
+
+
+def draw(rivers: Rivers, index: int, sight: Sight) -> UInt8Array:
+    """An RGB picture of one world, which fills it."""
+    rows, cols = _in_frame(rivers, index, sight)[0].shape
+    side = PANEL // max(rows, cols) or 1
+    surface, picture = canvas((cols * side, rows * side))
+    _draw_world(surface, picture, rivers, index, sight, trail=np.zeros((0, 2), np.int16))
+    return picture
+
+
+def draw_annotated(
+    rivers: Rivers, index: int, sight: Sight, title: str, landscape: FloatArray, trail: Int16Array
 ) -> UInt8Array:
     """An RGB picture of one world, beside a landscape and the animat's trail."""
-    world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
+    world, animats, top = rivers.worlds[index], rivers.animats[index], HEADER + MARGIN
     surface, picture = canvas(SIZE)
     fill(picture, PAPER)
-    side = PANEL // max(grid.shape) or 1
-    left = _panel(surface, picture, MARGIN, GROUND[(grid == Cell.WATER).astype(int)], side)
-    right = _panel(surface, picture, PANEL + 3 * MARGIN, _shades(landscape), side)
-    for cell in (Cell.STONE, Cell.TRAP, Cell.RESOURCE):
-        sprite, corners = _sprite(cell, side), np.argwhere(grid == cell)[:, ::-1] * side
-        left.fblits([(sprite, corner) for corner in corners.tolist()])
-    path = (np.vstack([trail[:, ::-1], [animats[0]["col"], animats[0]["row"]]]) + 0.5) * side
-    for panel in (left, right):
-        if len(trail):
-            pygame.draw.lines(panel, ANIMAT, False, path.tolist(), 2)
-        for animat in animats[~animats["failed"] | (world["failure"] != Failure.NONE)]:
-            centre = ((animat["col"] + 0.5) * side, (animat["row"] + 0.5) * side)
-            pygame.draw.circle(panel, PAPER, centre, side * 0.48)
-            pygame.draw.circle(panel, LOST if animat["failed"] else ANIMAT, centre, side * 0.38)
-            if animat["carrying"]:
-                pygame.draw.circle(panel, (110, 110, 110), centre, side * 0.22)
+    left, right = (
+        (surface.subsurface((x, top, PANEL, PANEL)), picture[top : top + PANEL, x : x + PANEL])
+        for x in (MARGIN, PANEL + 3 * MARGIN)
+    )
+    _draw_world(*left, rivers, index, sight, trail)
+    side = _fill_squares(right[1], _shades(landscape))
+    _draw_animats(right[0], world, animats, trail, np.zeros(2, int), side)
     status = f"river width {world['width']}     step {world['steps']}"
     if world["failure"]:
         status += "     " + Failure(world["failure"]).name.lower().replace("_", " ")
@@ -50,15 +71,69 @@ def draw(
     return picture
 
 
-def _panel(
-    surface: pygame.Surface, picture: UInt8Array, x: int, colours: Array, side: int
-) -> pygame.Surface:
-    """Fill a panel with squares of (rows, cols, 3) colours."""
-    rows = colours.astype(np.uint8).repeat(side, axis=1)[:PANEL, :PANEL]
-    top, tall, wide = HEADER + MARGIN, len(rows) * side, rows.shape[1]
+def _in_frame(rivers: Rivers, index: int, sight: Sight) -> tuple[UInt8Array, Int64Array]:
+    """The cells that a picture shows, and the (row, col) of its first."""
+    grid = rivers.grids[index]
+    if sight.camera is None:
+        return grid, np.zeros(2, int)
+    animat, radius = rivers.animats[index, sight.camera], sight.view_radius or CAMERA_RADIUS
+    row, col, across = int(animat["row"]), int(animat["col"]), 2 * radius + 1
+    padded = np.pad(grid, radius, constant_values=_OFF_THE_GRID)
+    return padded[row : row + across, col : col + across], np.array([row, col]) - radius
+
+
+def _draw_world(
+    surface: pygame.Surface,
+    picture: UInt8Array,
+    rivers: Rivers,
+    index: int,
+    sight: Sight,
+    trail: Int16Array,
+) -> None:
+    (cells, first), animats = _in_frame(rivers, index, sight), rivers.animats[index]
+    seen = np.full(cells.shape, not sight.view_radius or sight.camera is not None, np.uint8)
+    if radius := sight.view_radius:
+        for row, col in (_places(animats[animats["playing"]]) - first).tolist():
+            seen[
+                max(row - radius, 0) : row + radius + 1, max(col - radius, 0) : col + radius + 1
+            ] = 1
+    side = _fill_squares(picture, _LIT_GROUNDS[seen, cells])
+    for cell in (Cell.STONE, Cell.TRAP, Cell.RESOURCE):
+        sprite, corners = _sprite(cell, side), np.argwhere(cells == cell)[:, ::-1] * side
+        surface.fblits([(sprite, corner) for corner in corners.tolist()])
+    _draw_animats(surface, rivers.worlds[index], animats, trail, first, side)
+
+
+def _places(animats: RecordArray) -> Int64Array:
+    return np.column_stack([animats["row"], animats["col"]]).astype(np.int64)
+
+
+def _draw_animats(
+    surface: pygame.Surface,
+    world: np.void,
+    animats: RecordArray,
+    trail: Int16Array,
+    first: Int64Array,
+    side: int,
+) -> None:
+    places = _places(animats) - first
+    if len(trail):
+        path = (np.vstack([trail - first, places[0]])[:, ::-1] + 0.5) * side
+        pygame.draw.lines(surface, INK, False, path.tolist(), 2)
+    for i, (row, col) in enumerate(places.tolist()):
+        failed, carrying = animats["failed"][i], bool(animats["carrying"][i])
+        if not failed or world["failure"] != Failure.NONE:
+            colour = LOST if failed else agent_colour(i + 1)  # the first colour is too like water's
+            surface.blit(_animat_sprite(colour, carrying, side), (col * side, row * side))
+
+
+def _fill_squares(picture: UInt8Array, colours: Array) -> int:
+    """From a picture's top left, lay squares of (rows, cols, 3) colours. Give their side."""
+    side = PANEL // max(colours.shape[:2]) or 1
+    rows = colours.astype(np.uint8).repeat(side, axis=1)[: len(picture), : picture.shape[1]]
     for line in range(side):
-        picture[top + line : top + tall : side, x : x + wide] = rows
-    return surface.subsurface((x, top, wide, tall))
+        picture[line : len(rows) * side : side, : rows.shape[1]] = rows
+    return side
 
 
 def _shades(landscape: FloatArray) -> Float64Array:
@@ -71,7 +146,7 @@ def _shades(landscape: FloatArray) -> Float64Array:
 
 @lru_cache(maxsize=16)
 def _sprite(cell: Cell, side: int) -> pygame.Surface:
-    panel, centre = pygame.Surface((side + 1, side + 1), pygame.SRCALPHA), np.full(2, side / 2)
+    panel, centre = pygame.Surface((side, side), pygame.SRCALPHA), np.full(2, side / 2)
     if cell == Cell.STONE:
         pygame.draw.circle(panel, (90, 90, 90), centre.tolist(), side * 0.36)
         pygame.draw.circle(panel, STONE, centre.tolist(), side * 0.28)
@@ -83,3 +158,20 @@ def _sprite(cell: Cell, side: int) -> pygame.Surface:
         diamond = centre + np.array([(0, -1), (1, 0), (0, 1), (-1, 0)]) * side * 0.5
         pygame.draw.polygon(panel, RESOURCE, diamond.tolist())
     return panel
+
+
+@lru_cache(maxsize=256)
+def _animat_sprite(colour: Colour, carrying: bool, side: int) -> pygame.Surface:
+    """A square creature with two eyes, so that it is no stone; and any stone that it holds."""
+    sprite, rim = pygame.Surface((side, side), pygame.SRCALPHA), side // 16
+    body = sprite.get_rect()
+    pygame.draw.rect(sprite, PAPER, body, border_radius=side // 4)
+    pygame.draw.rect(sprite, colour, body.inflate(-2 * rim, -2 * rim), border_radius=side // 5)
+    for x in (0.32, 0.68):
+        pygame.draw.circle(
+            sprite, INK if colour == LOST else PAPER, (x * side, 0.3 * side), side / 9
+        )
+    if carrying:
+        pygame.draw.circle(sprite, PAPER, (side / 2, 0.68 * side), side * 0.26)
+        pygame.draw.circle(sprite, STONE, (side / 2, 0.68 * side), side * 0.2)
+    return sprite

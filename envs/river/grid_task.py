@@ -9,7 +9,7 @@ from gymnasium import spaces
 from envs.river.arguments import GridArguments
 from envs.river.base import RiverTask
 from envs.river.episode import Batch, conclude
-from envs.simulation import Outcome, begin_step
+from envs.simulation import Outcome, begin_step, checked_camera
 from inputcheck.values import checked
 from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt8Array
 from jitcore.compiler import helper, kernel, one_type_kernel
@@ -76,6 +76,10 @@ class GridTask(RiverTask):
         self.policy_args = {"view_radius": chosen.view_radius, "size": chosen.size}
         if chosen.view_radius and chosen.view_radius <= MOST_NAMED_RADIUS:
             self.observation_names = _window_names(chosen.view_radius)
+        self.view_radius, self.camera = (
+            chosen.view_radius,
+            checked_camera(chosen.camera, self.agents),
+        )
         self._order = np.zeros(chosen.animats, np.int64)
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:

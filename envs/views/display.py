@@ -52,8 +52,10 @@ class Display:
             return self._simulation.text(world)
         if self._mode == "rgb_array":
             return self._simulation.picture(world)
+        if self._mode == "annotated":
+            return self._simulation.annotated_picture(world)
         if world == 0:
-            self._show(self._simulation.picture(0))
+            self._show(self._simulation.annotated_picture(0))
         return None
 
     def _show(self, picture: UInt8Array) -> None:

@@ -134,7 +134,8 @@ class AgentsEnv(ParallelEnv):
 
     def state(self) -> Float32Array:
         """The whole world, for a centralised critic."""
-        return self.simulation.state(0)
+        state: Float32Array = self.simulation.states()[0]
+        return state
 
     def render(self) -> UInt8Array | str | None:
         """Draw the world, as `render_mode` says."""

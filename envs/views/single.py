@@ -1,9 +1,11 @@
 """The Gymnasium view: one world, with its team as a single agent."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from envs.registry import Task, simulate
 from envs.views.display import Display, describe
@@ -16,7 +18,8 @@ class TeamEnv(gym.Env[Float32Array, Action]):
     """Observations and actions run agent after agent; the reward is the team's mean."""
 
     # `gym.make` reads this before it builds one, to offer "rgb_array_list".
-    metadata = {"render_modes": ["human", "rgb_array", "ansi"]}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array", "annotated", "ansi"]}  # noqa: RUF012
+    _spec: EnvSpec | None = None
 
     def __init__(
         self, task: str | Task, render_mode: str | None = None, **arguments: object
@@ -26,9 +29,20 @@ class TeamEnv(gym.Env[Float32Array, Action]):
         self.render_mode = render_mode
         self.observation_space = team_space(simulation.observation_space, simulation.agents)
         self.action_space = team_space(simulation.action_space, simulation.agents)
+        self.state_space = simulation.state_space
+        self._agent_info = simulation.team_info()
         self._shapes = self.observation_space.shape or (), self.action_space.shape or ()
         self.__doc__ = simulation.rules_text()  # for `help`
         self._display = Display(simulation, render_mode)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How it was made, with its own time limit, which wrappers look for there."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, max_episode_steps=self.simulation.max_steps)
 
     def reset(
         self, *, seed: int | None = None, options: Table | None = None
@@ -48,12 +62,17 @@ class TeamEnv(gym.Env[Float32Array, Action]):
 
     def _observe(self) -> tuple[Float32Array, Table]:
         simulation = self.simulation
-        info = {key: values[0].copy() for key, values in simulation.agent_info.items()}
+        info = {key: values[0].copy() for key, values in self._agent_info.items()}
         for key, values in simulation.world_info.items():
             info[key] = values.item()
         if self.render_mode == "human":
             self.render()
         return simulation.out.observations.reshape(self._shapes[0]).copy(), info
+
+    def state(self) -> Float32Array:
+        """The whole world, for a centralised critic."""
+        state: Float32Array = self.simulation.states()[0]
+        return state
 
     def render(self) -> Any:
         """Draw the world, as `render_mode` says."""

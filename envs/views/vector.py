@@ -1,6 +1,7 @@
 """The native Gymnasium vector view: a whole batch of worlds in one compiled call."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from envs.registry import Task, simulate
 from envs.simulation import checked_steps
 from envs.views.display import Display, describe
-from envs.views.team import Action, team_space
+from envs.views.team import Action, Space, team_space
 from inputcheck.values import Table
 from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array, Int64Array
 
@@ -45,10 +46,11 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
         self.single_action_space = team_space(simulation.action_space, simulation.agents)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self.single_state_space = simulation.state_space
         self._shapes = self.observation_space.shape or (), self.action_space.shape or ()
         self.__doc__ = simulation.rules_text()  # for `help`
         self._display = Display(simulation, render_mode)
-        self._info = simulation.agent_info | simulation.world_info
+        self._info = simulation.team_info() | simulation.world_info
         self._all_masks = self._masks(np.ones(num_envs, bool))
 
     def reset(
@@ -125,6 +127,15 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
             "final_info": self._copy_info(self._masks(finished)),
             "_final_info": finished.copy(),
         }
+
+    @cached_property
+    def state_space(self) -> Space:
+        """Of what `state` gives."""
+        return batch_space(self.single_state_space, self.num_envs)
+
+    def state(self) -> Float32Array:
+        """A row for each whole world, for a centralised critic, as of the last observations."""
+        return self.simulation.states()
 
     def render(self) -> tuple[Any, ...]:
         """Draw every world, as `render_mode` says."""

@@ -345,3 +345,36 @@ def test_a_river_state_has_the_grid_the_animats_and_the_time():
         [0, 0, 0],
     ]
     assert state[60:] == pytest.approx([2 / 3, 0, 1, 1, 0.01])
+
+
+@pytest.mark.parametrize(("name", "args"), EVERY_ID + VARIED)
+def test_a_batch_gives_each_agents_rewards_endings_and_state_as_pettingzoo_does(name, args):
+    batch = gym.make_vec(name, 3, autoreset_mode="Disabled", **args)
+    zoos = [pettingzoo.make("parallel", name, **args) for _ in range(3)]
+    names, actions = zoos[0].possible_agents, lively(batch.action_space, 0)
+    batch.reset(seed=20)
+    for i, env in enumerate(zoos):
+        env.reset(seed=20 + i)
+    ends = [{}, {}]  # an agent that has left keeps its last flags
+    while any(env.agents for env in zoos):
+        assert batch.state() in batch.state_space
+        action = next(actions)
+        info = batch.step(action)[-1]
+        for i, env in enumerate(zoos):
+            split = np.reshape(action[i], (len(names), *env.action_space(names[0]).shape))
+            _, rewards, *flags, _ = env.step(dict(zip(names, split, strict=True)))
+            assert info["rewards"][i].tolist() == [rewards.get(agent, 0) for agent in names]
+            for key, kept, new in zip(("terminations", "truncations"), ends, flags, strict=True):
+                kept |= {(i, agent): flag for agent, flag in new.items()}
+                assert info[key][i].tolist() == [kept[i, agent] for agent in names]
+        np.testing.assert_array_equal(batch.state(), [env.state() for env in zoos])
+
+
+def test_a_worlds_last_rewards_are_in_final_info_under_same_step_autoreset():
+    arguments = {"autoreset_mode": "SameStep", "seconds": 0.1, "reward": "dense"}
+    env = gym.make_vec("CollectiveDrive-Track1", 2, **arguments)
+    env.reset(seed=0)
+    _, rewards, _, _, info = env.step(np.ones((2, 6)))
+    assert info["final_info"]["rewards"].mean(axis=1) == pytest.approx(rewards)
+    assert rewards.all()
+    assert info["final_info"]["truncations"].all()

@@ -23,7 +23,10 @@ class EpisodeRenderer:
 
     def __init__(self, evaluation: Evaluation, seeds: Int64Array) -> None:
         self._evaluation, self._seeds = evaluation, seeds
-        self._adapter = evaluation.spec.adapter(render_mode="rgb_array")
+        has_notes = "annotated" in evaluation.survey.metadata.get("render_modes", ())
+        self._adapter = evaluation.spec.adapter(
+            render_mode="annotated" if has_notes else "rgb_array"
+        )
         self.title = name_of(evaluation.spec.env)
         self.fps: int = self._adapter.env.metadata.get("render_fps", 30)
         self.returns: list[float] = []

@@ -7,8 +7,8 @@ import shapely
 from scipy import ndimage
 from scripted import TRACKS, CarefulDriver, blind_follower, play_batch
 
+from envs.canvas import agent_colour
 from envs.driving.arguments import DrivingArguments
-from envs.driving.drawing import DRIVING
 from envs.driving.dynamics.contacts import first_touch
 from envs.driving.simulation import Driving
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
@@ -370,7 +370,7 @@ def test_routes_may_have_unequal_groups_and_checkpoints():
         rewards.append(simulation.out.rewards[0].copy())
     assert simulation.cars.checkpoints.tolist() == [[3, 12, 12]]
     np.testing.assert_allclose(np.max(rewards, axis=0), [1 / 3, 1 / 12, 1 / 12])
-    np.testing.assert_allclose(simulation.state(0)[-4:-1], 1)
+    np.testing.assert_allclose(simulation.states()[0, -4:-1], 1)
     assert simulation.picture(0).std() > 10
 
 
@@ -384,7 +384,18 @@ def test_the_bearing_to_the_next_checkpoint(custom):
 def test_the_camera_keeps_every_driving_car_in_sight():
     env = gym.make("CollectiveDrive-Track4-Hard", cars=1, render_mode="rgb_array")
     env.reset(seed=0)
-    below_the_status = env.render()[26:].copy()
-    below_the_status[-128:, -168:] = 0  # the map
-    cars = (below_the_status == DRIVING).all(axis=2)
-    assert ndimage.label(cars)[1] == env.unwrapped.simulation.agents > 1
+    picture = env.render()
+    assert all((picture == agent_colour(car)).all(axis=2).any() for car in range(3))
+
+
+def test_the_camera_can_follow_one_car():
+    env = gym.make("CollectiveDrive-Track4-Hard", cars=1, camera=2, render_mode="rgb_array")
+    env.reset(seed=0)
+    picture = env.render()
+    assert [(picture == agent_colour(i)).all(axis=2).any() for i in range(3)] == [
+        False,
+        False,
+        True,
+    ]
+    with pytest.raises(ValueError, match="camera: expected an agent from 0 to 2"):
+        gym.make("CollectiveDrive-Track1", camera=3)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.signal import convolve2d
 
 import riverworld
+from envs.canvas import agent_colour
 from riverworld import DEFAULT_TABLE, Cell, Failure, parse_layout, shunt
 
 UP, LEFT, RIGHT, DOWN, HANDLE = 1, 3, 4, 6, 8
@@ -274,3 +275,29 @@ def test_a_large_layout_has_limits_in_proportion():
 def test_arguments_that_a_layout_overrides_are_named():
     with pytest.warns(UserWarning, match="width, .* no effect beside a layout"):
         gym.make("RiverCrossing", layout="R\nA", width=3)
+
+
+def frame(mode="rgb_array", **arguments):
+    env = gym.make("RiverCrossing", render_mode=mode, **arguments)
+    env.reset(seed=0)
+    return env.render()
+
+
+def test_pixels_are_the_world_alone():
+    """Moving the resource changes the planner's landscape everywhere, but only two cells."""
+    layouts = ["R...\n....\n....\nA...", "...R\n....\n....\nA..."]
+    first, second = (frame(layout=layout) for layout in layouts)
+    changed = (first != second).any(axis=2).reshape(4, 100, 4, 100).any(axis=(1, 3))
+    assert np.argwhere(changed).tolist() == [[0, 0], [0, 3]]
+    first, second = (frame("annotated", layout=layout)[:, -400:] for layout in layouts)
+    assert (first != second).any(axis=2).mean() > 0.4
+
+
+def test_the_view_window_is_lit_and_the_camera_shows_just_that():
+    arguments = {"layout": "R....\n.....\n....o\n.....\nA...A", "animats": 2, "view_radius": 1}
+    corners = frame(**arguments)[::80, ::80].sum(axis=2)  # of each cell
+    assert (corners == corners.max()).astype(int).tolist() == [[0] * 5] * 3 + [[1, 1, 0, 1, 1]] * 2
+    followed = frame(**arguments, camera=1)
+    assert tuple(followed[200, 200]) == agent_colour(2)
+    far_away = {"layout": arguments["layout"].replace("o", ".")}
+    assert (frame(**arguments | far_away, camera=1) == followed).all()
