@@ -126,6 +126,13 @@ def checked_steps(steps: int) -> int:
     return int(steps)
 
 
+def checked_levels(levels: int | None, first_level: int) -> range | None:
+    """The seeds of the only tracks or worlds to play, if there is such a limit."""
+    if levels is None and first_level:
+        raise ValueError("first_level: it needs `levels`, the number to play")
+    return None if levels is None else range(first_level, first_level + levels)
+
+
 def checked_camera(camera: int | None, agents: int) -> int | None:
     """Check the number of the agent that pictures follow."""
     if camera is not None and camera >= agents:
@@ -167,6 +174,7 @@ class Simulation(ABC):
 
     name = ""  # its id
     rules_version = 1
+    levels: range | None = None  # see `keep_to`
     picture_args: Arguments = MappingProxyType({})
     observation_names: Sequence[str] = ()
     action_names: Sequence[str] = ()
@@ -279,6 +287,19 @@ class Simulation(ABC):
         if self._is_discrete and np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():
             raise ValueError(f"an action must be {self._action_rule}, got {actions!r:.80}")
         return array if array.flags.writeable else array.copy()  # read-only would compile anew
+
+    def keep_to(self, levels: range | None) -> None:
+        """Play only these levels, if any are given, and say in `info` which one a world is on."""
+        self.levels = levels
+        if levels:
+            self.world_info["level"] = np.zeros(self.worlds, np.int64)
+
+    def choose_levels(self, worlds: Int64Array, seeds: UInt64Array) -> UInt64Array:
+        """The level that each seed plays. Seeds that count up go through the levels in turn."""
+        assert self.levels is not None
+        chosen = np.uint64(self.levels.start) + seeds % np.uint64(len(self.levels))
+        self.world_info["level"][worlds] = chosen
+        return chosen
 
     def running(self) -> BoolArray:
         """Which worlds are in the middle of an episode."""

@@ -23,6 +23,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     reward: "thesis" pays at each checkpoint; "dense" also pays for the way to the next.
     sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
     typed_sensors: Also observe the kind of thing that each wedge sees.
+    actions: "continuous", or "discrete" for 15 choices.
     physics: "fast", or "box2d" to let Box2D do the motion and contacts.
     noise: Scales the seeded noise in the start and in traffic's timing.
     stuck_seconds: A car that stands for this long ends; 0 lets it stand for ever.
@@ -35,6 +36,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     reward: Literal["thesis", "dense"] = "thesis"
     sensors: Literal["thesis", "focused"] | Wedges = "thesis"
     typed_sensors: bool = False
+    actions: Literal["continuous", "discrete"] = "continuous"
     physics: Literal["fast", "box2d"] = "fast"
     noise: Annotated[float, Meta(ge=0, le=1)] = 1.0
     stuck_seconds: Annotated[float, Meta(ge=0, le=100_000)] = 3.0
@@ -64,7 +66,17 @@ class CustomArguments(FileArguments, frozen=True, kw_only=True):
     track: str = ""
 
 
-class RandomArguments(DrivingArguments, frozen=True, kw_only=True):
+class GeneratedArguments(DrivingArguments, frozen=True, kw_only=True):
+    """
+    levels: Play only this many tracks, each built once; by default every seed has its own.
+    first_level: The first of them. Level k is the track that the seed k has by default.
+    """
+
+    levels: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    first_level: Annotated[int, Meta(ge=0, le=2**62)] = 0
+
+
+class RandomArguments(GeneratedArguments, frozen=True, kw_only=True):
     """
     length: In metres. This and the next four take one value, or a (least, most) pair.
     width: In metres.

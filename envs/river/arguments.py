@@ -28,6 +28,8 @@ class RiverArguments(Fields, frozen=True, kw_only=True):
     steps: The limit in one world; 100 in the paper.
     random_resource: Put the resource anywhere on the far bank.
     layout: One world to play at every reset, as text or a file's path.
+    levels: Play only this many ladders or worlds; by default every seed has its own.
+    first_level: The first of them. Level k starts with the world that the seed k has by default.
     """
 
     width: Literal["ladder"] | Annotated[int, Meta(ge=0, le=100)] = "ladder"
@@ -38,6 +40,8 @@ class RiverArguments(Fields, frozen=True, kw_only=True):
     steps: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     random_resource: bool = False
     layout: str | None = None
+    levels: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+    first_level: Annotated[int, Meta(ge=0, lt=2**62)] = 0
 
     def read_layout(self) -> Layout | None:
         """The world that `layout` gives, as text or in a file."""

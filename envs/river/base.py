@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from envs.river import episode
 from envs.river.arguments import RiverArguments
-from envs.simulation import Simulation
+from envs.simulation import Simulation, checked_levels
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array, UInt8Array, UInt64Array
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
@@ -66,7 +66,11 @@ class RiverTask(Simulation):
         self.world_info = {key: x for key, x in report._asdict().items() if x.ndim == 1}
         self.agent_info |= {key: x for key, x in report._asdict().items() if x.ndim > 1}
         self.state_space = spaces.Box(0.0, 1.0, (len(Cell) * cells + 4 * animats + 1,))
-        self.batch = episode.Batch(rules, self.rivers, report, self.out)
+        self.keep_to(checked_levels(arguments.levels, arguments.first_level))
+        if layout and self.levels:
+            raise ValueError("levels: a layout is one world, so it has none")
+        levels = self.world_info.get("level", np.zeros(0, np.int64))
+        self.batch = episode.Batch(rules, self.rivers, report, self.out, levels)
 
     @abstractmethod
     def _spaces(self) -> tuple[spaces.Box, spaces.Box | spaces.Discrete[np.int64]]:
@@ -82,6 +86,8 @@ class RiverTask(Simulation):
         layout = self._layout if text is None else parse_layout(text)
         if layout:
             self._lay_out(worlds, layout)
+        if self.levels:
+            self.choose_levels(worlds, seeds)
         episode.start(self.batch, worlds, seeds, bool(layout))
         self._first_look(worlds)
 

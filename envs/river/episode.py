@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from envs.simulation import Outcome, begin_episode, end_step
 from jitcore.arrays import BoolArray, Float32Array, Int32Array, Int64Array, UInt64Array
 from jitcore.compiler import helper, kernel
+from jitcore.rng import scramble
 from riverworld.generation import begin_world, generate
 from riverworld.state import Failure, Rivers, Rules
 
@@ -29,12 +32,13 @@ class Batch(NamedTuple):
     rivers: Rivers
     report: Report
     out: Outcome
+    levels: Int64Array  # (worlds,) the level that each plays; empty if there are none
 
 
 @kernel
 def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) -> None:
     """Begin episodes, in fresh worlds or in the single world that is `laid_out` already."""
-    rules, rivers, report, out = batch
+    rules, rivers, report, out, _ = batch
     for i in range(len(worlds)):
         index = worlds[i]
         world, animats = rivers.worlds[index], rivers.animats[index]
@@ -45,7 +49,7 @@ def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) 
             begin_world(world, animats)
         else:
             world.width, world.last_width = rules.first_width, rules.last_width
-            generate(rules, world, rivers.grids[index], animats)
+            _generate(batch, index)
         begin_episode(out, index)
         _report_world(rivers, report, index, False)
         _report_animats(rivers, report, index)
@@ -54,7 +58,7 @@ def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) 
 @helper
 def conclude(batch: Batch, index: int, max_steps: int) -> None:
     """End a step. Once nobody is left playing, those who arrived go on to a wider river."""
-    rules, rivers, report, out = batch
+    _, rivers, report, out, _ = batch
     world, animats = rivers.worlds[index], rivers.animats[index]
     playing, arrived = False, False
     for i in range(len(animats)):
@@ -66,9 +70,23 @@ def conclude(batch: Batch, index: int, max_steps: int) -> None:
         out.active[index, i] = animats[i].playing or (animats[i].arrived and more)
     if arrived and more and not playing:
         world.width += 1
-        generate(rules, world, rivers.grids[index], animats)
+        _generate(batch, index)
     _report_animats(rivers, report, index)
     end_step(out, index, max_steps)
+
+
+@helper
+def _generate(batch: Batch, index: int) -> None:
+    """A level's worlds come from a stream of their own, so that no play can change a later one."""
+    rules, rivers = batch.rules, batch.rivers
+    world, has_level = rivers.worlds[index], len(batch.levels) > 0
+    episodes_stream = world.stream
+    if has_level:
+        rung = np.uint64(world.width - rules.first_width)
+        world.stream = np.uint64(batch.levels[index]) ^ scramble(rung)  # which leaves 0 as it is
+    generate(rules, world, rivers.grids[index], rivers.animats[index])
+    if has_level:
+        world.stream = episodes_stream
 
 
 @helper

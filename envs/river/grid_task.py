@@ -114,7 +114,7 @@ def _window_names(radius: int) -> list[str]:
 def _advance(
     batch: Batch, options: Options, actions: Float32Array, order: Int64Array, max_steps: int
 ) -> None:
-    rules, rivers, report, out = batch
+    rules, rivers, report, out, _ = batch
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue

@@ -101,7 +101,7 @@ _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.
 def _advance(
     batch: Batch, options: Options, landscapes: FloatArray, trails: Int16Array, max_steps: int
 ) -> None:
-    (rules, rivers, report, out), (table, step_cost) = batch, options
+    (rules, rivers, report, out, _), (table, step_cost) = batch, options
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue

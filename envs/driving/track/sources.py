@@ -1,17 +1,19 @@
 """Where an id's tracks come from: one file, or a generator that draws one from each seed."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from envs.driving.arguments import FileArguments
+from envs.driving.arguments import FileArguments, GeneratedArguments
 from envs.driving.track.build import Track, build_track
 from envs.driving.track.schema import TrackSpec, read_track_spec
+from envs.simulation import checked_levels
 
-Chosen = TypeVar("Chosen", bound=Hashable)
+Chosen = TypeVar("Chosen", bound=GeneratedArguments)
 
 _built = lru_cache(maxsize=16)(build_track)  # every batch of a run asks for the same file's
 
@@ -21,6 +23,7 @@ class TrackSource(NamedTuple):
 
     first: Track
     of_seed: Callable[[int], Track] | None = None  # None if `first` is the only one
+    levels: range | None = None  # the only seeds that will be asked for, if there are such
 
 
 def from_file(path: Path, arguments: FileArguments) -> TrackSource:
@@ -34,8 +37,22 @@ def from_file(path: Path, arguments: FileArguments) -> TrackSource:
 
 def generated(generate: Callable[[Chosen, int], Track], arguments: Chosen) -> TrackSource:
     """The tracks that a generator draws, from its arguments and a seed."""
-    of_seed = partial(_generated, generate, arguments)
-    return TrackSource(of_seed(0), of_seed)
+    levels = checked_levels(arguments.levels, arguments.first_level)
+    # Of the common arguments only `cars` shapes a track, so batches that differ in others share.
+    common = asdict(GeneratedArguments(cars=arguments.cars))
+    of_seed = _Generator(generate, replace(arguments, **common))
+    return TrackSource(of_seed(arguments.first_level), of_seed, levels)
+
+
+@dataclass(frozen=True)
+class _Generator(Generic[Chosen]):
+    """Equal ones draw the same tracks."""
+
+    generate: Callable[[Chosen, int], Track]
+    arguments: Chosen
+
+    def __call__(self, seed: int) -> Track:
+        return _generated(self.generate, self.arguments, seed)
 
 
 @lru_cache(maxsize=128)  # every batch of a generation asks for the same few

@@ -1,5 +1,8 @@
 """Which track each world is on. Worlds on the same track share one copy of it."""
 
+import threading
+import weakref
+
 import numpy as np
 
 from envs.driving.state import TrackStack
@@ -55,3 +58,43 @@ class TrackStore:
             stack[row, : len(array)] = array
             stacks.append(stack)
         self.tracks = TrackStack._make(stacks)
+
+
+class LevelStore(TrackStore):
+    """A row for each level that has been played. No row is ever reused, so batches can share it."""
+
+    def __init__(self, source: TrackSource) -> None:
+        super().__init__(source)
+        assert source.levels is not None
+        self._levels, self._built = source.levels, [source.first]
+        self._row_of = np.r_[0, np.full(len(source.levels) - 1, -1)]  # by level, from the first
+
+    def track(self, row: int) -> Track:
+        """The track in a row."""
+        return self._built[row]
+
+    def assign(self, rows: Int64Array, worlds: Int64Array, seeds: UInt64Array) -> None:
+        """Put each of `worlds` on a level, which is built if this is its first use."""
+        assert self._source.of_seed is not None
+        places = seeds.astype(np.int64) - self._levels.start
+        with _SHARED_LOCK:
+            for place in set(places[self._row_of[places] < 0].tolist()):
+                row, track = len(self._built), self._source.of_seed(self._levels[place])
+                if row == len(self._seeds):  # which sets the size of the stack
+                    self._seeds += [None] * min(row, len(self._levels) - row)
+                self._put(row, track)
+                self._built.append(track)
+                self._row_of[place] = row
+            rows[worlds] = self._row_of[places]
+
+
+_SHARED_LOCK = threading.Lock()
+_SHARED: weakref.WeakValueDictionary[object, LevelStore] = weakref.WeakValueDictionary()
+
+
+def store_for(source: TrackSource) -> TrackStore:
+    """A new store, or the one that another batch of the same levels already has."""
+    if source.levels is None:
+        return TrackStore(source)
+    with _SHARED_LOCK:
+        return _SHARED.setdefault((source.of_seed, source.levels), LevelStore(source))
