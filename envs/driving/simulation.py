@@ -9,11 +9,13 @@ from gymnasium import spaces
 from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics import tick
 from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_states
+from envs.driving.dynamics.measures import PER_CAR, empty_measures
+from envs.driving.dynamics.motion import PEDALS, STEERING
 from envs.driving.dynamics.sensors import LAYOUTS, build_fans
 from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, World
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
-from envs.driving.track.store import TrackStore
+from envs.driving.track.store import store_for
 from envs.simulation import Simulation, checked_camera
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
@@ -22,6 +24,8 @@ from jitcore.records import records
 if TYPE_CHECKING:
     from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
+
+_CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
 
 
 class Driving(Simulation):
@@ -35,7 +39,9 @@ class Driving(Simulation):
 
     Actions:
         For each car, steer (positive to the left, up to 25 degrees), then accelerate if positive
-        or brake if negative. Both are clipped to [-1, 1]. There are ten steps a second.
+        or brake if negative. Both are clipped to [-1, 1]. There are ten steps a second. With
+        `actions="discrete"`, `5 * pedal + steering`: accelerate, coast or brake (0 to 2), and hard
+        left, left, straight, right or hard right (0 to 4).
 
     Rewards:
         The change in a car's score: the share of its checkpoints that it has passed, times
@@ -49,17 +55,19 @@ class Driving(Simulation):
         episode terminates when no car is left, and is truncated after `seconds`.
 
     Info:
-        Each car's `active`, `speed` (m/s), `position` (m), `checkpoints` and `collisions`.
+        Each car's `active`, `speed` (m/s), `position` (m), `checkpoints`, `collisions`,
+        `finished`, `crashed`, and what it first `hit`: 1 a wall, 2 an obstacle, 3 traffic, 4 a car.
+        The world's `finish_rate` and `crash_rate`; the latter's parts `hit_wall`, `hit_obstacle`,
+        `hit_traffic` and `hit_car`; and `seconds`, the finishers' mean time, or the time played.
     """
 
     agent_name = "car"
     render_modes = ("human", "rgb_array", "annotated")
     shaping_args = ("reward",)
-    action_names = ("steer", "accelerate")
     keys_help = "Arrow keys steer, accelerate and brake."
 
     def __init__(self, worlds: int, chosen: DrivingArguments, source: TrackSource) -> None:
-        self.store = TrackStore(source)
+        self.store, is_discrete = store_for(source), chosen.actions == "discrete"
         self.wedges = LAYOUTS[chosen.sensors] if isinstance(chosen.sensors, str) else chosen.sensors
         self._fans = build_fans(self.wedges)
         self._rules = Rules(
@@ -67,6 +75,7 @@ class Driving(Simulation):
             typed_sensors=chosen.typed_sensors,
             stop_on_collision=chosen.on_collision == "stop",
             dense_reward=chosen.reward == "dense",
+            discrete_actions=is_discrete,
             stuck_ticks=int(np.ceil(chosen.stuck_seconds / TICK_S - 1e-9)),
             noise=chosen.noise,
         )
@@ -77,7 +86,9 @@ class Driving(Simulation):
             worlds,
             cars,
             observation_space=spaces.Box(low, np.ones_like(low)),
-            action_space=spaces.Box(-1.0, 1.0, (2,)),
+            action_space=spaces.Discrete(len(_CHOICES))
+            if is_discrete
+            else spaces.Box(-1.0, 1.0, (2,)),
             max_steps=round(chosen.seconds / TICK_S),
         )
         self.cars = Cars(
@@ -89,16 +100,23 @@ class Driving(Simulation):
             position=np.zeros((worlds, cars, 2), np.float32),
             checkpoints=np.zeros((worlds, cars), np.int32),
             collisions=np.zeros((worlds, cars), np.int32),
+            measures=empty_measures(worlds, cars),
         )
         state_size = (cars + traffic) * VEHICLE_VALUES + cars + 1
         self.state_space = spaces.Box(-STATE_LIMIT, STATE_LIMIT, (state_size,))
-        self.policy_args = {"sensors": chosen.sensors, "typed_sensors": chosen.typed_sensors}
+        self.policy_args = {
+            key: getattr(chosen, key) for key in ("sensors", "typed_sensors", "actions")
+        }
+        self.action_names = _CHOICES if is_discrete else ("steer", "accelerate")
         self.observation_names = _observation_names(self.wedges, chosen.typed_sensors)
         self.arguments, self._camera = chosen, checked_camera(chosen.camera, cars)
         self.agent_info |= {
             key: getattr(self.cars, key)
             for key in ("speed", "position", "checkpoints", "collisions")
         }
+        for key, values in self.cars.measures._asdict().items():
+            (self.agent_info if key in PER_CAR else self.world_info)[key] = values
+        self.keep_to(source.levels)
         self._box2d: Box2DEngine | None = None
         if chosen.physics == "box2d":
             from envs.driving.dynamics import box2d
@@ -111,7 +129,8 @@ class Driving(Simulation):
 
     def start(self, worlds: Int64Array, seeds: UInt64Array, options: Arguments) -> None:
         """Put each world on its seed's track, and line the cars up."""
-        self.store.assign(self.cars.worlds["track"], worlds, seeds)
+        tracks = self.choose_levels(worlds, seeds) if self.levels else seeds
+        self.store.assign(self.cars.worlds["track"], worlds, tracks)
         self._batch = tick.Batch(self._rules, self._fans, self.store.tracks, self.cars, self.out)
         tick.start(self._batch, worlds, seeds)
         if self._box2d:
@@ -166,12 +185,14 @@ class Driving(Simulation):
 
     def action_for_keys(
         self, held: Collection[str], pressed: Collection[str]
-    ) -> list[float] | None:
+    ) -> list[float] | int | None:
         """Steer and accelerate by the arrow keys."""
         if not held and not self.out.steps[0]:  # wait at the start for the player
             return None
-        steer = 0.3 * (("left" in held) - ("right" in held))  # full lock is too much for a key
-        return [steer, ("up" in held) - ("down" in held)]
+        left, pedal = ("left" in held) - ("right" in held), ("up" in held) - ("down" in held)
+        if self._rules.discrete_actions:
+            return len(STEERING) * (1 - pedal) + 2 - left
+        return [0.3 * left, pedal]  # full lock is too much for a key
 
 
 def _observation_names(wedges: Sequence[tuple[float, float]], typed: bool) -> list[str]:

@@ -6,7 +6,14 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from jitcore.arrays import Float32Array, Float64Array, Int32Array, RecordArray, UInt32Array
+from jitcore.arrays import (
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    Int32Array,
+    RecordArray,
+    UInt32Array,
+)
 
 TICK_S = 0.1
 SUBSTEPS = 2  # Box2D moves a body at most 2 m a step, and both engines keep the same beat
@@ -21,7 +28,7 @@ LANES = 8  # wedges measured at once: one vector register of float32
 
 
 class Kind(IntEnum):
-    """What a sensor can see."""
+    """What a sensor can see, or a car can hit."""
 
     NOTHING = 0
     WALL = 1
@@ -46,7 +53,7 @@ class Body:
     half_width: float
     mobility: float  # 1 if contacts move it, else 0
     present: bool
-    touched: bool  # by anything, in this tick
+    touched: np.uint8  # the `Kind` that it touched in this tick; of several, the last listed
 
 
 class Driver:
@@ -63,6 +70,7 @@ class Driver:
     clear_ticks: int  # since the last touch
     sliding_ticks: int  # since the last counted collision
     score: float
+    finish_ticks: int
     first_gate: int  # its route's gates are `gates[first_gate : first_gate + gates]`
     gates: int
     cell: int  # the grid cell that it is in
@@ -177,6 +185,21 @@ class TrackArrays(NamedTuple):
 TrackStack = TrackArrays  # many tracks: each array has a leading track axis
 
 
+class Measures(NamedTuple):
+    """How an episode has gone so far, in the terms that people report."""
+
+    finished: BoolArray  # (worlds, cars)
+    crashed: BoolArray  # (worlds, cars)
+    hit: Int32Array  # (worlds, cars) the `Kind` of its first collision
+    finish_rate: Float64Array  # (worlds,) the share of its cars that finished
+    crash_rate: Float64Array  # (worlds,)
+    hit_wall: Float64Array  # (worlds,) these four divide `crash_rate` by what was hit
+    hit_obstacle: Float64Array
+    hit_traffic: Float64Array
+    hit_car: Float64Array
+    seconds: Float64Array  # (worlds,) the finishers' mean time, or else the time played
+
+
 class Cars(NamedTuple):
     """What changes each tick."""
 
@@ -188,6 +211,7 @@ class Cars(NamedTuple):
     position: Float32Array  # (worlds, cars, 2) m
     checkpoints: Int32Array  # (worlds, cars)
     collisions: Int32Array  # (worlds, cars)
+    measures: Measures
 
 
 class Fan:
@@ -209,5 +233,6 @@ class Rules(NamedTuple):
     typed_sensors: bool
     stop_on_collision: bool
     dense_reward: bool
+    discrete_actions: bool
     stuck_ticks: int  # 0 lets a car stand for ever
     noise: float

@@ -11,6 +11,7 @@ from envs.driving.state import (
     SUBSTEP_S,
     SUBSTEPS,
     Cars,
+    Kind,
 )
 from envs.driving.track.build import Track
 from jitcore.arrays import Int64Array, RecordArray
@@ -64,7 +65,7 @@ class _Scene:
         self._world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
         world.contactListener, world.autoClearForces = self._listener, False
         world.warmStarting = False  # so that a copied environment carries on as the original does
-        walls = world.CreateStaticBody()
+        walls = world.CreateStaticBody(userData=(Kind.WALL, None))
         for ring in track.rings:
             vertices = [ring[0].tolist()]
             for vertex in ring[1:-1].tolist():
@@ -73,9 +74,13 @@ class _Scene:
             if len(vertices) > 2:
                 walls.CreateLoopFixture(vertices=vertices, friction=FRICTION)
         for obstacle in track.obstacles:
-            _add_box(world.CreateStaticBody, obstacle)
-        self._cars = [_add_box(world.CreateDynamicBody, bodies[i], i) for i in range(cars)]
-        self._traffic = [_add_box(world.CreateKinematicBody, body) for body in bodies[cars:]]
+            _add_box(world.CreateStaticBody, obstacle, Kind.OBSTACLE)
+        self._cars = [
+            _add_box(world.CreateDynamicBody, bodies[i], Kind.CAR, i) for i in range(cars)
+        ]
+        self._traffic = [
+            _add_box(world.CreateKinematicBody, body, Kind.TRAFFIC) for body in bodies[cars:]
+        ]
         self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
         self._moving = dict(enumerate(self._cars))
 
@@ -104,15 +109,15 @@ class _Scene:
             at, velocity, angle = car.position, car.linearVelocity, car.angle
             pose = at.x, at.y, math.cos(angle), math.sin(angle)
             motion = velocity.x, velocity.y, car.angularVelocity
-            moved.append((*pose, *motion, i in self._listener.touched))
+            moved.append((*pose, *motion, self._listener.touched.get(i, Kind.NOTHING)))
         self._results[:] = moved
 
 
 def _add_box(
-    create: Callable[..., Box2D.b2Body], body: np.void, car: int | None = None
+    create: Callable[..., Box2D.b2Body], body: np.void, kind: Kind, car: int | None = None
 ) -> Box2D.b2Body:
     angle = math.atan2(body["sin"], body["cos"])
-    made = create(position=(body["x"], body["y"]), angle=angle, userData=car)
+    made = create(position=(body["x"], body["y"]), angle=angle, userData=(kind, car))
     box = (body["half_length"], body["half_width"])
     made.CreatePolygonFixture(box=box, density=1.0, friction=FRICTION)
     return made
@@ -121,7 +126,9 @@ def _add_box(
 class _Touches(Box2D.b2ContactListener):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
-        self.touched: set[int | None] = set()
+        self.touched: dict[int | None, Kind] = {}  # by car
 
     def PreSolve(self, contact: Box2D.b2Contact, manifold: object) -> None:  # noqa: N802 - Box2D's name
-        self.touched.update((contact.fixtureA.body.userData, contact.fixtureB.body.userData))
+        a, b = contact.fixtureA.body.userData, contact.fixtureB.body.userData
+        for (_, car), (kind, _) in (a, b), (b, a):
+            self.touched[car] = max(kind, self.touched.get(car, kind))

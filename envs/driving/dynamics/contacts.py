@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from envs.driving.dynamics.motion import cap_speed, clamp, turn
 from envs.driving.state import (
     CAR_RADIUS_M,
@@ -56,7 +58,7 @@ def move_world(track: TrackArrays, bodies: RecordArray, drivers: RecordArray) ->
             if not car.present:
                 continue
             if crowded:
-                _collide_with_later(bodies, i)
+                _collide_with_later(bodies, i, cars)
             if car.mobility > 0 and (drivers[i].acted or not _is_at_rest(car)):
                 _move_car(track, track.cells[drivers[i].cell], car)
         for i in range(cars, len(bodies)):
@@ -76,10 +78,16 @@ def _is_crowded(bodies: RecordArray, cars: int) -> bool:
 
 
 @helper
-def _collide_with_later(bodies: RecordArray, i: int) -> None:
+def _collide_with_later(bodies: RecordArray, i: int, cars: int) -> None:
     for j in range(i + 1, len(bodies)):
-        if bodies[j].present and _may_meet(bodies[i], bodies[j]):
-            _collide(bodies[i], bodies[j])
+        if bodies[j].present and _may_meet(bodies[i], bodies[j]) and _collide(bodies[i], bodies[j]):
+            _touch(bodies[i], Kind.CAR.value if j < cars else Kind.TRAFFIC.value)
+            _touch(bodies[j], Kind.CAR.value)
+
+
+@helper
+def _touch(body: Body, kind: int) -> None:
+    body.touched = np.uint8(max(int(body.touched), kind))
 
 
 @helper
@@ -105,8 +113,9 @@ def _move_car(track: TrackArrays, cell: Cell, car: Body) -> None:
             walled |= face.kind == Kind.WALL
             if face.fixture >= 0 and face.fixture != last_fixture:
                 last_fixture = face.fixture
-                if _may_meet(car, track.fixtures[last_fixture]):
-                    _collide(car, track.fixtures[last_fixture])
+                fixture = track.fixtures[last_fixture]
+                if _may_meet(car, fixture) and _collide(car, fixture):
+                    _touch(car, face.kind)
     car.x += car.vx * SUBSTEP_S + car.correction_x
     car.y += car.vy * SUBSTEP_S + car.correction_y
     turn(car, car.spin * SUBSTEP_S)
@@ -146,7 +155,7 @@ def _push_off_wall(wall: Face, car: Body, from_x: float, from_y: float) -> bool:
         crossing = abreast(wall, from_x + share * (x - from_x), from_y + share * (y - from_y))
         if not wall.first - SKIN_M <= crossing <= wall.last + SKIN_M:
             continue
-        car.touched = True
+        _touch(car, Kind.WALL.value)
         arm_x, arm_y = x - car.x, y - car.y
         vx, vy = car.vx - car.spin * arm_y, car.vy + car.spin * arm_x
         on_car, on_wall = Lever(1.0, arm_x, arm_y), Lever(0.0, 0.0, 0.0)
@@ -210,13 +219,11 @@ def _contact_point(
 
 
 @helper
-def _collide(a: Body, b: Body) -> None:
+def _collide(a: Body, b: Body) -> bool:
+    """Say whether two bodies touch in this substep, and if they do, let them push each other."""
     time_s, depth, nx, ny, side_of_a = first_touch(a, b)
-    if time_s < 0:
-        return
-    a.touched = b.touched = True
-    if a.mobility + b.mobility == 0:
-        return
+    if time_s < 0 or a.mobility + b.mobility == 0:
+        return time_s >= 0
     apart_x, apart_y = b.x - a.x + (b.vx - a.vx) * time_s, b.y - a.y + (b.vy - a.vy) * time_s
     if side_of_a:
         ax, ay = _contact_point(a, b, nx, ny, time_s)
@@ -237,6 +244,7 @@ def _collide(a: Body, b: Body) -> None:
     a.correction_y += a.mobility * correction_y
     b.correction_x -= b.mobility * correction_x
     b.correction_y -= b.mobility * correction_y
+    return True
 
 
 @helper

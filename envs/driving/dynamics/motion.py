@@ -19,6 +19,16 @@ WHEELBASE_M = 2.73
 ENGINE_MPS2, BRAKE_MPS2, GRIP_MPS2, GRAVITY_MPS2 = 5.0, 9.0, 9.0, 9.81
 YAW_GRIP_RAD_S2 = 6.0  # the tyres' grip, acting at the axles
 CROSSING_RUN_UP_M = 3 * HALF_LENGTH_M  # crossing traffic appears and leaves this far off the road
+# The choices of `actions="discrete"`. At speed the tyres cannot use even a fifth of full lock.
+STEERING = {"hard left": 1.0, "left": 0.2, "straight": 0.0, "right": -0.2, "hard right": -1.0}
+PEDALS = {"accelerate": 1.0, "coast": 0.0, "brake": -1.0}
+_STEERING, _PEDALS = tuple(STEERING.values()), tuple(PEDALS.values())
+
+
+@helper
+def controls_of(choice: int) -> tuple[float, float]:
+    """The steering and the pedal of a discrete action."""
+    return _STEERING[choice % len(_STEERING)], _PEDALS[choice // len(_STEERING)]
 
 
 @helper

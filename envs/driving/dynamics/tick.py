@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from envs.driving.dynamics.contacts import move_world
-from envs.driving.dynamics.motion import cap_speed, place_traffic, set_forces, turn
+from envs.driving.dynamics.measures import summarise
+from envs.driving.dynamics.motion import cap_speed, controls_of, place_traffic, set_forces, turn
 from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
 from envs.driving.dynamics.sensors import Surroundings, observe
 from envs.driving.state import (
@@ -14,6 +15,7 @@ from envs.driving.state import (
     Cars,
     Driver,
     Gate,
+    Kind,
     Rules,
     TrackArrays,
     TrackStack,
@@ -112,7 +114,7 @@ def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
         car.x, car.y, car.cos, car.sin = place.x, place.y, place.cos, place.sin
         car.vx = car.vy = car.spin = car.correction_x = car.correction_y = 0.0
         car.half_length, car.half_width = HALF_LENGTH_M, HALF_WIDTH_M
-        car.mobility, car.present, car.touched = 1.0, True, False
+        car.mobility, car.present, car.touched = 1.0, True, Kind.NOTHING.value
         ahead = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
         left = rules.noise * uniform(rng, -START_NOISE_M, START_NOISE_M)
         car.x += ahead * car.cos - left * car.sin
@@ -120,11 +122,13 @@ def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
         turn(car, rules.noise * uniform(rng, -START_NOISE_RAD, START_NOISE_RAD))
 
         cars.checkpoints[world, i] = cars.collisions[world, i] = 0
+        cars.measures.finished[world, i], cars.measures.hit[world, i] = False, Kind.NOTHING.value
         driver.first_gate, driver.gates = place.first_gate, place.gates
         driver.rest_x, driver.rest_y = car.x, car.y
         driver.still_ticks, driver.sliding_ticks, driver.clear_ticks = 0, 0, RECOUNT_TICKS
         driver.cell = cell_at(track, car.x, car.y)
         driver.score = score(rules, car, _next_gate(track, driver, 0), 0, driver.gates, 0)
+    summarise(cars.measures, world, cars.drivers[world])
 
 
 @helper
@@ -148,9 +152,11 @@ def _steer(batch: Batch, track: TrackArrays, world: int, actions: Float32Array) 
     cars = batch.cars
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
-        driver.from_x, driver.from_y, car.touched = car.x, car.y, False
+        driver.from_x, driver.from_y, car.touched = car.x, car.y, Kind.NOTHING.value
         driver.acted = batch.out.active[world, i]
-        if driver.acted:
+        if driver.acted and batch.rules.discrete_actions:
+            steer, pedal = controls_of(int(actions[world, i, 0]))
+        elif driver.acted:
             steer, pedal = float(actions[world, i, 0]), float(actions[world, i, 1])
         elif car.mobility > 0:  # left standing, with its brakes on
             steer, pedal = 0.0, -1.0
@@ -164,6 +170,7 @@ def _steer(batch: Batch, track: TrackArrays, world: int, actions: Float32Array) 
 def _score_and_sense(batch: Batch, track: TrackArrays, world: int) -> None:
     cars = batch.cars
     _place_all_traffic(track, cars, world, batch.out.steps[world] + 1)
+    has_news = False
     for i in range(cars.drivers.shape[1]):
         car, driver = cars.bodies[world, i], cars.drivers[world, i]
         if car.mobility > 0:
@@ -171,6 +178,11 @@ def _score_and_sense(batch: Batch, track: TrackArrays, world: int) -> None:
             driver.cell = cell_at(track, car.x, car.y)
         if driver.acted:
             _judge(batch, track, world, i)
+            has_news |= _note_events(batch, world, i)
+    if has_news:
+        summarise(cars.measures, world, cars.drivers[world])
+    if not cars.measures.finish_rate[world]:
+        cars.measures.seconds[world] = (batch.out.steps[world] + 1) * TICK_S
     for i in range(cars.drivers.shape[1]):  # only now is it known which cars have left
         if cars.drivers[world, i].acted:
             _report(batch, track, world, i)
@@ -188,12 +200,25 @@ def _judge(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
     total = score(rules, car, _next_gate(track, driver, passed), passed, driver.gates, collisions)
     out.rewards[world, i], driver.score = total - driver.score, total
 
-    finished, stopped = passed == driver.gates, rules.stop_on_collision and car.touched
+    finished, stopped = passed == driver.gates, rules.stop_on_collision and car.touched > 0
     if finished or stopped or is_stuck(rules, driver, car):
         out.active[world, i], car.present = False, not finished
         car.vx = car.vy = car.spin = 0.0
         if finished or rules.stop_on_collision:
             car.mobility = 0.0
+
+
+@helper
+def _note_events(batch: Batch, world: int, i: int) -> bool:
+    """Record it if a car has just finished or had its first collision, and say whether it has."""
+    measures, car = batch.cars.measures, batch.cars.bodies[world, i]
+    crashes = car.touched > 0 and measures.hit[world, i] == Kind.NOTHING
+    if crashes:
+        measures.hit[world, i] = car.touched
+    if not car.present:
+        measures.finished[world, i] = True
+        batch.cars.drivers[world, i].finish_ticks = batch.out.steps[world] + 1
+    return bool(crashes or not car.present)
 
 
 @helper
