@@ -79,6 +79,9 @@ def evaluate(
         kind = "95% interval" if episodes >= FEWEST_FOR_A_CUT else "about"
         spread = " ({} {:.4f} to {:.4f})".format(kind, *result.interval)
     print(f"{result.env}: mean return {result.mean_return:.4f}{spread} in {episodes} episodes")
+    if result.last_info:
+        means = (f"{key} {values.mean():.4g}" for key, values in result.last_info.items())
+        print(f"At an episode's end, on average: {', '.join(means)}")
     print(f"Played {describe_task(result.env, result.env_args)}")
     for note in notes:
         print(f"Note: {note}")

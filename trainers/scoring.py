@@ -117,6 +117,8 @@ def _one_by_one(evaluation: Evaluation, seeds: Int64Array) -> _Scores:
             for _ in episode:
                 pass
             returns[i] = episode.total_reward
-            for key, value in single_numbers(episode.last_info).items():
+            for key, value in (
+                single_numbers(episode.last_info) | adapter.shared_numbers()
+            ).items():
                 last_info[key][i] = value
     return returns, {key: values for key, values in last_info.items() if np.isfinite(values).all()}

@@ -30,7 +30,10 @@ class AgentsEnv(ParallelEnv):
         **arguments: object,
     ) -> None:
         self.simulation = simulation = simulate(task, 1, arguments)
-        self.metadata = describe(simulation) | {"is_parallelizable": True}
+        self.metadata = describe(simulation) | {
+            "is_parallelizable": True,
+            "world_info": list(simulation.world_info),
+        }
         if max_cycles is not None:
             self.max_cycles = max_cycles
         self.render_mode = render_mode

@@ -6,6 +6,7 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
+import pettingzoo
 import pytest
 import toys
 
@@ -167,3 +168,18 @@ def test_last_info_has_the_numbers_that_every_episode_ended_with():
             "share": 0.5,
             "is_success": 1,
         }
+
+
+@pytest.mark.parametrize("policy", ["driving", "toys:full_throttle"])
+def test_every_view_reports_the_same_measures(policy):
+    name, options = "CollectiveDrive-Track2-Hard", {"episodes": 3, "workers": 1}
+    expected = score(policy, name, **options).last_info
+    assert expected["finish_rate"].any() or expected["crash_rate"].any()
+    found = score(policy, partial(pettingzoo.make, "parallel", name), **options).last_info
+    np.testing.assert_equal(found, expected)
+
+
+def test_evaluate_prints_the_measures(command):
+    line = "trainers.evaluate toys:full_throttle --env CollectiveDrive-Track3-Hard --episodes 2"
+    assert "finish_rate 0, crash_rate 1, hit_wall" in command(line)
+    assert json.loads(command(f"{line} --json"))["mean_last_info"]["crash_rate"] == 1

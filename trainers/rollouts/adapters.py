@@ -50,6 +50,10 @@ class EnvAdapter(ABC):
         """The numbers in each agent's own info, if they have one each, as (agents, ...)."""
         return {}
 
+    def shared_numbers(self) -> dict[str, float]:
+        """The single numbers in the agents' own infos that are about their whole world."""
+        return {}
+
     def layers(self) -> Iterator[Anything]:
         """The environment's wrappers from the outside in, and then the environment itself."""
         layer = self.env
@@ -143,6 +147,7 @@ class PettingZooAdapter(EnvAdapter):
         self.rewards: list[float] = []  # of the agents that the last step paid
         self._flat = np.zeros((len(each), spaces.flatdim(each[0][0])), np.float32)
         self._known: dict[str, Array] = {}
+        self._newest: Info = {}  # one agent's, of the last step
         self._infos: list[Info] = []  # each agent's last value of each key
 
     def reset(self, seed: int) -> tuple[Float32Array, Info]:
@@ -178,12 +183,17 @@ class PettingZooAdapter(EnvAdapter):
         """An agent that has left keeps its last."""
         return stack_numbers(self._infos)
 
+    def shared_numbers(self) -> dict[str, float]:
+        """Those that `metadata["world_info"]` names, from an agent that played the last step."""
+        keys, info = self.env.metadata.get("world_info", ()), self._newest
+        return {key: float(info[key]) for key in keys if is_numeric(info.get(key))}
+
     def _observe(
         self, observations: Mapping[str, object], infos: Mapping[str, Info]
     ) -> tuple[Float32Array, Info]:
         """An agent that has left keeps its last observation and info."""
         team, present = self.team, set(self.env.agents)
-        self.masks = None
+        self.masks, self._newest = None, next(iter(infos.values()), {})
         for i, name in enumerate(self._names):
             own = infos.get(name, {})
             self._infos[i] |= own

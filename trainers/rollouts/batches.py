@@ -145,7 +145,8 @@ class LockstepBatch:
 
     def last_info(self) -> dict[str, Float64Array]:
         """The last value that each environment gave for each key."""
-        each = [single_numbers(info) for info in self._latest]
+        pairs = zip(self._latest, self._adapters, strict=True)
+        each = [single_numbers(latest) | adapter.shared_numbers() for latest, adapter in pairs]
         return {key: np.array([own.get(key, np.nan) for own in each]) for key in each[0]}
 
     def numeric_info(self) -> dict[str, Float64Array]:

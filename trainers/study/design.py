@@ -77,6 +77,7 @@ class Measured(Fields, frozen=True, kw_only=True):
     where: Table = field(default_factory=dict)  # a value, or a list of them, by column
     minus_where: Table | None = None  # subtract the same run's mean over these rows
     reach: float = 0.8  # the return that generations_to waits for
+    info: str | None = None  # a number of the episodes' last info, in place of their return
     success: float | None = None  # count a run as 1 if its measure is at least this, else as 0
 
 
@@ -161,7 +162,7 @@ def read_study(name: str) -> tuple[Study, Path]:
     path = built_in.get(name, Path(name))
     study = checked(read_toml(path), Study, str(path))
     try:
-        study = _with_sweeps_spread(study)
+        study = _with_info_apart(_with_sweeps_spread(study))
         _check_references(study)
         for i, claim in enumerate(study.claim):
             _check_claim(f"claim[{i}]", claim, study)
@@ -198,6 +199,20 @@ def _with_sweeps_spread(study: Study) -> Study:
     return replace(study, condition=tuple(conditions), **others)
 
 
+def _with_info_apart(study: Study) -> Study:
+    """Read the measure `crash_rate` as the champion's own, and `unseen.crash_rate` likewise."""
+    evaluations = [each.name for each in study.evaluation]
+
+    def apart(item: Measured) -> Measured:
+        evaluation, _, key = item.measure.rpartition(".")
+        if item.measure in (*RUN_MEASURES, *evaluations) or item.info:
+            return item
+        return replace(item, measure=evaluation or "champion_return", info=key)
+
+    kinds = "claim", "comparison", "figure"
+    return replace(study, **{kind: tuple(map(apart, getattr(study, kind))) for kind in kinds})
+
+
 def _check_references(study: Study) -> None:
     conditions = [condition.name for condition in study.condition]
     measures = [*RUN_MEASURES, *(evaluation.name for evaluation in study.evaluation)]
@@ -221,6 +236,8 @@ def _check_references(study: Study) -> None:
         _check_known(key, [*item.conditions, *than], study.measured_in(item.measure))
         if isinstance(item, Figure) and any(by in x.values for x in study.points().values()):
             by = None
+        if item.info and item.measure in RUN_MEASURES[1:]:
+            raise ValueError(f"{key}: {item.measure} has no episodes, and so no {item.info}")
         _check_success(key, item)
         used = [*item.where, *(item.minus_where or ()), *([by] if by else [])]
         _check_known(f"{key}: column", used, columns[item.measure])

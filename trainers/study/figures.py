@@ -118,7 +118,8 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         labels = [label.removeprefix(family) for label in labels]
     slanted: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(labels)) > 60 else {}
     axes.set_xticks(range(len(labels)), labels, **slanted)
-    measure = figure.measure.replace("_", " ") if figure.measure in RUN_MEASURES else "return"
+    measure = figure.info or (figure.measure if figure.measure in RUN_MEASURES else "return")
+    measure = measure.replace("_", " ")
     axes.set(xlabel=figure.by or "", ylabel=f"{measure} (runs, mean, 95% interval)")
     if is_rate:
         label = f"share of runs with {measure} of {figure.success:g} or more"

@@ -37,6 +37,7 @@ class Finished(msgspec.Struct, kw_only=True):
     depends_on: Dependencies
     checksums: dict[str, int]  # of the run's files
     champion_return: float | None
+    champion_info: dict[str, float] = {}
     rows: list[Table]
     notices: list[str]
 
@@ -84,6 +85,7 @@ def store(out: Path, job: Job, done: Done) -> Finished:
         depends_on=job.depends_on,
         checksums={name: checksum(folder / name) for name in _REPORTED if job.settings},
         champion_return=done.champion_return,
+        champion_info=done.champion_info,
         rows=done.rows,
         notices=done.notices,
     )

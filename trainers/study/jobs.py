@@ -52,6 +52,7 @@ class Job:
     home: Path  # the study file's folder, where its modules may lie
     task_args: Table = field(default_factory=dict)  # of `env`, less any that shape the reward
     shaping_args: tuple[str, ...] = ()
+    info_keys: tuple[str, ...] = ()  # the single numbers in the info of `env`
     files: dict[str, bytes] = field(default_factory=dict)  # that arguments name, such as tracks
     rules_versions: tuple[str, ...] = ()
     depends_on: Dependencies = field(default_factory=dict)
@@ -91,6 +92,7 @@ class Done:
 
     rows: list[Table] = field(default_factory=list)  # of evaluations
     champion_return: float | None = None
+    champion_info: dict[str, float] = field(default_factory=dict)  # as those episodes ended
     notices: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # the run's folder
     error: str | None = None
@@ -131,6 +133,7 @@ def _run_in(scratch: Path, job: Job) -> Done:
     for text, path in paths.items():
         path.write_bytes(job.files[text])
     out, files, champion_return = scratch / "run", {}, None
+    info: dict[str, float] = {}
     if job.trained is not None:
         out.mkdir()
         for name, content in job.trained.items():
@@ -140,9 +143,9 @@ def _run_in(scratch: Path, job: Job) -> Done:
         evolve(RunSpec(job.env, job.settings, job.presets, files=paths, init=init), out, workers=1)
         files = {path.name: path.read_bytes() for path in out.iterdir() if path.name != LOCK}
     if job.settings:
-        champion_return = _champion_return(job, job.settings, out, paths)
+        champion_return, info = _champion_means(job, job.settings, out, paths)
     rows = [row for each in job.evaluations for row in _evaluate(job, each, out, paths)]
-    return Done(rows=rows, champion_return=champion_return, files=files)
+    return Done(rows=rows, champion_return=champion_return, champion_info=info, files=files)
 
 
 def _starting_champion(job: Job, scratch: Path) -> Champion | None:
@@ -156,17 +159,18 @@ def _starting_champion(job: Job, scratch: Path) -> Champion | None:
     return load_champion(path)
 
 
-def _champion_return(job: Job, settings: Settings, out: Path, paths: Mapping[str, Path]) -> float:
-    """The champion's mean return on fresh episodes of its own task, in each of its variants."""
-    means = []
+def _champion_means(
+    job: Job, settings: Settings, out: Path, paths: Mapping[str, Path]
+) -> tuple[float, dict[str, float]]:
+    """The champion's return and last info, over fresh episodes of each variant of its own task."""
+    results, episodes = [], settings.validation_episodes
     for variant in settings.each_variant():
         unshaped = {key: value for key, value in variant.items() if key not in job.shaping_args}
         arguments = EnvSpec(job.env, unshaped, paths).located_args
-        episodes = settings.validation_episodes
-        means.append(
-            score(out, job.env, env_args=arguments, episodes=episodes, workers=1).mean_return
-        )
-    return float(np.mean(means))
+        results.append(score(out, job.env, env_args=arguments, episodes=episodes, workers=1))
+    keys = [key for key in results[0].last_info if all(key in x.last_info for x in results)]
+    info = {key: float(np.mean([each.last_info[key] for each in results])) for key in keys}
+    return float(np.mean([each.mean_return for each in results])), info
 
 
 def _evaluate(

@@ -15,6 +15,7 @@ from trainers.notices import notify
 from trainers.optimisers.choice import users_optimiser
 from trainers.own_activations import activations_in
 from trainers.presets import Presets
+from trainers.rollouts.batches import single_numbers
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.survey import survey
 from trainers.runs.champion import SHIPPED, Champion, load_champion
@@ -24,7 +25,7 @@ from trainers.runs.inputs import named_file
 from trainers.runs.task import find_behaviour
 from trainers.runs.warm_start import describe_start
 from trainers.settings import Inherited, overlay, resolve
-from trainers.study.design import Condition, Study
+from trainers.study.design import RUN_MEASURES, Condition, Study
 from trainers.study.jobs import Job
 
 
@@ -78,6 +79,7 @@ def plan(request: Request) -> Plan:
     policies = dict.fromkeys(name for each in study.evaluation for name in each.policies)
     policy_jobs = [_policy_job(request, name, list(firsts.values())) for name in policies]
     _check_filters(study, [*firsts.values(), *policy_jobs])
+    _check_info(study, firsts)
     jobs = sorted([*runs.values(), *policy_jobs], key=lambda job: job.run)
     return Plan(jobs, full_runs, shortened, _caveat(request, full_runs, shortened))
 
@@ -117,6 +119,7 @@ def _condition_job(request: Request, condition: Condition, earlier: Mapping[str,
         shaping_args=shaping,
         source=source,
         inherited=inherited,
+        info_keys=(*single_numbers(first.first_info), *first.metadata.get("world_info", ())),
         init=champion.to_bytes() if champion else None,
         init_label=describe_start(champion) if champion else "",
     )
@@ -217,6 +220,22 @@ def _check_filters(study: Study, jobs: Sequence[Job]) -> None:
                 hint = f"there are {', '.join(texts) or 'none'}"
                 hint = suggestion(unknown[0], texts) if column == "env" else hint
                 raise ValueError(f"{key}: no row has {column} = {unknown[0]!r}; {hint}")
+
+
+def _check_info(study: Study, conditions: Mapping[str, Job]) -> None:
+    """Refuse a measure that is no number of the info, where the tasks to be played are known."""
+    elsewhere = {each.name for each in study.evaluation if each.envs}
+    for key, asked in study.asked().items():
+        if asked.info is None or asked.measure in elsewhere:
+            continue
+        for name in (
+            *(asked.conditions or study.measured_in(asked.measure)),
+            *getattr(asked, "than", ()),
+        ):
+            if name in conditions and asked.info not in (known := conditions[name].info_keys):
+                others = (*RUN_MEASURES, *(each.name for each in study.evaluation))
+                hint = suggestion(asked.info, [*others, *known])
+                raise ValueError(f"{key}.measure: unknown name {asked.info!r}; {hint}")
 
 
 def _caveat(request: Request, full_runs: dict[str, int], shortened: set[str]) -> str:

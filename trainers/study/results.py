@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from inputcheck.names import suggestion
 from inputcheck.values import Table
 from jitcore.arrays import Float64Array, RecordArray
 from trainers.runs.champion import load_champion
@@ -57,15 +58,24 @@ class Run:
         }
         return tidy(facts[measure])
 
-    def mean_return(self, evaluation: str, where: Table) -> float | None:
+    def mean(self, asked: Measured, where: Table) -> float | None:
         """The mean over an evaluation's rows that match `where`; None if none does."""
-        returns = [
-            row["mean_return"]
+        values = [
+            self.number_in(row, asked.info or "return", "mean_")
             for row in self.rows
-            if row["evaluation"] == evaluation
+            if row["evaluation"] == asked.measure
             and all(_matches(row.get(key), wanted) for key, wanted in where.items())
         ]
-        return float(np.mean(returns)) if returns else None
+        return float(np.mean(values)) if values else None
+
+    def number_in(self, table: Table, name: str, prefix: str = "") -> float:
+        """One of the means that its episodes ended with."""
+        if prefix + name not in table:
+            hint = suggestion(
+                name, [key.removeprefix(prefix) for key in table if key.startswith(prefix)]
+            )
+            raise ValueError(f"the episodes of {self.job.name!r} have no measure {name!r}; {hint}")
+        return float(table[prefix + name])
 
 
 class Results:
@@ -106,12 +116,17 @@ class Results:
         return values if asked.success is None else (values >= tidy(asked.success)).astype(float)
 
     def _measured(self, asked: Measured, name: str, also: Table | None) -> Float64Array:
+        if asked.measure in RUN_MEASURES and asked.info:
+            each = (
+                run.number_in(run.finished.champion_info, asked.info) for run in self.runs[name]
+            )
+            return np.array([tidy(value) for value in each])
         if asked.measure in RUN_MEASURES:
             return np.array([run.fact(asked.measure, asked.reach) for run in self.runs[name]])
         values = []
         for run in self.runs[name]:
-            value = run.mean_return(asked.measure, asked.where | dict(also or {}))
-            minus = run.mean_return(asked.measure, asked.minus_where) if asked.minus_where else 0
+            value = run.mean(asked, asked.where | dict(also or {}))
+            minus = run.mean(asked, asked.minus_where) if asked.minus_where else 0
             if value is not None and minus is not None:
                 values.append(tidy(value - minus, scale=value))
         return np.array(values)
@@ -139,8 +154,9 @@ class Results:
             evaluations += [key | row for row in run.rows]
             if run.history is not None and run.job.settings:
                 facts = {m: run.fact(m) for m in RUN_MEASURES if m != "generations_to"}
+                info = {f"mean_{name}": x for name, x in run.finished.champion_info.items()}
                 where = {"seed": run.job.settings.seed, "folder": f"runs/{run.job.folder}"}
-                runs.append(key | {"status": "finished"} | where | facts)
+                runs.append(key | {"status": "finished"} | where | facts | info)
                 columns = run.history.dtype.names or ()
                 history += [
                     key | dict(zip(columns, row, strict=True)) for row in run.history.tolist()

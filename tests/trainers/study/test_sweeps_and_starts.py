@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from trainers import load_champion
+from trainers import load_champion, score
 from trainers.study.figures import draw
 from trainers.study.running import run_study
 
@@ -100,3 +100,20 @@ def test_a_run_whose_start_failed_says_so(write, tmp_path):
 def test_what_it_refuses(write, tmp_path, text, cause):
     with pytest.raises(ValueError, match=cause):
         run_study(write(text), tmp_path / "out")
+
+
+def test_numbers_of_the_info_are_measures(write, tmp_path):
+    text = """condition = [{ name = "a", env = "CollectiveDrive-Track1" }]
+    evaluation = [{ name = "hard", envs = ["CollectiveDrive-Track3-Hard"], episodes = 5 }]
+    figure = [{ title = "", measure = "crash_rate" }, { title = "", measure = "hard.seconds" }]
+    """
+    results = run_study(write(text), tmp_path / "out", workers=1)
+    folders = [run.folder for run in results.runs["a"]]
+    crashes = [score(x, episodes=2).last_info["crash_rate"].mean() for x in folders]
+    hard = [score(x, "CollectiveDrive-Track3-Hard", episodes=5) for x in folders]
+    own, elsewhere = (results.values(figure, "a") for figure in results.study.figure)
+    assert own == pytest.approx(crashes)
+    assert elsewhere == pytest.approx([each.last_info["seconds"].mean() for each in hard])
+    for right, wrong in ("crash_rate", "crashrate"), ("seconds", "second"):
+        with pytest.raises(ValueError, match=f"did you mean '{right}'"):
+            run_study(write(text.replace(right, wrong)), tmp_path / "out")
