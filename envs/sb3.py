@@ -1,9 +1,11 @@
 """Stable-Baselines3's `VecEnv` over the native batch. It needs the `sb3` extra."""
 
+import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
@@ -11,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from envs.views.vector import TeamVectorEnv
 from inputcheck.names import suggestion
 from inputcheck.values import Table
-from jitcore.arrays import Array, BoolArray, Float32Array, UInt8Array
+from jitcore.arrays import Array, BoolArray, Float32Array, Int64Array, UInt8Array
 
 
 class SB3VecEnv(VecEnv):
@@ -37,16 +39,33 @@ class SB3VecEnv(VecEnv):
         self.metadata = env.metadata
         self._shape = (self.num_envs, *(spaces[0].shape or ()))
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
-        self._idle = np.zeros(self.num_envs, bool)
+        self._idle, self._began = np.zeros(self.num_envs, bool), time.time()
 
     def reset(self) -> Float32Array:
         """After `seed(s)`, world `i` plays what a single environment does with seed `s + i`."""
-        seeds = self._seeds[: self.env.num_envs]
-        observations, _ = self.env.reset(seed=seeds, options=self._options[0])
+        seeds, options = self._seeds[: self.env.num_envs], self._options_of_worlds()
+        waiting = np.ones(self.env.num_envs, bool)
+        while waiting.any():  # one call serves all the worlds that have the same options
+            chosen = options[int(waiting.argmax())]
+            mask = (
+                np.array([data_equivalence(each, chosen, exact=True) for each in options]) & waiting
+            )
+            observations, info = self.env.reset(seed=seeds, options=chosen | {"reset_mask": mask})
+            waiting &= ~mask
+        self.reset_infos = self._infos(info)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:], self._idle[:] = 0, 0, False
         return observations.reshape(self._shape)
+
+    def _options_of_worlds(self) -> list[Table]:
+        options = [dict(each or {}) for each in self._options]
+        for slot, own in enumerate(options):
+            if not data_equivalence(own, options[slot - slot % self._per_world], exact=True):
+                raise ValueError(
+                    f"options: the slots of world {slot // self._per_world} must agree"
+                )
+        return options[:: self._per_world]
 
     def step_async(self, actions: Array) -> None:
         """Keep a row of actions for each slot, for `step_wait`."""
@@ -56,48 +75,55 @@ class SB3VecEnv(VecEnv):
         """Step every world, and restart those that end."""
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         observations, over = observations.reshape(self._shape), terminated | truncated
-        timed_out, idle = np.repeat(truncated, self._per_world), self._idle
         if self._by_agent:
-            rewards, terminated = self.env.simulation.out.rewards.flatten(), ~info["active"].ravel()
-            timed_out &= ~terminated
-        dones = terminated | timed_out
+            keys = "rewards", "terminations", "truncations"
+            rewards, terminated, truncated = (info[key].ravel() for key in keys)
+        dones, infos = terminated | truncated, self._infos(info)
         self._returns += rewards
         self._lengths += 1
-
-        infos: list[Table] = [{} for _ in range(self.num_envs)]
+        for own, timed_out in zip(infos, truncated.tolist(), strict=True):
+            own["TimeLimit.truncated"] = timed_out
         for slot in dones.nonzero()[0].tolist():
-            infos[slot] = {
-                "terminal_observation": observations[slot].copy(),
-                "TimeLimit.truncated": bool(timed_out[slot]),
-                "idle": bool(idle[slot]),
-            }
-            if not idle[slot]:
-                infos[slot] |= self._summary(slot, info)
+            infos[slot] |= self._ending(slot, observations[slot])
         self._returns[dones], self._lengths[dones] = 0, 0
 
+        restarts = np.repeat(over, self._per_world)
         if over.any():
-            observations = self.env.reset(options={"reset_mask": over})[0].reshape(self._shape)
-        self._idle = dones & ~np.repeat(over, self._per_world)
+            observations, info = self.env.reset(options={"reset_mask": over})
+            observations, slots = observations.reshape(self._shape), restarts.nonzero()[0]
+            for slot, own in zip(slots.tolist(), self._infos(info, slots), strict=True):
+                self.reset_infos[slot] = own
+        self._idle = dones & ~restarts
         observations[self._idle] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
-    def _summary(self, slot: int, info: Table) -> Table:
-        """The task's own info as a slot's episode ends, and SB3's record of it."""
-        simulation, (world, agent) = self.env.simulation, divmod(slot, self._per_world)
-        own = (world, agent) if self._by_agent else world
-        return (
-            {key: info[key][own] for key in simulation.agent_info}
-            | {key: info[key][world] for key in simulation.world_info}
-            | {"episode": {"r": float(self._returns[slot]), "l": int(self._lengths[slot])}}
-        )
+    def _infos(self, info: Table, slots: Int64Array | slice = slice(None)) -> list[Table]:
+        """Each slot's info, as `gym.make` gives it for a team and PettingZoo for an agent."""
+        simulation, columns = self.env.simulation, {}
+        for key in simulation.agent_info if self._by_agent else simulation.team_info():
+            values = info[key].reshape(self.num_envs, *info[key].shape[1 + self._by_agent :])[slots]
+            columns[key] = values.tolist() if values.ndim == 1 else list(values)
+        for key in simulation.world_info:
+            columns[key] = info[key].repeat(self._per_world)[slots].tolist()
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _ending(self, slot: int, observation: Float32Array) -> Table:
+        """What SB3 adds to the info as an episode ends, with the record of its `Monitor`."""
+        ending: Table = {"terminal_observation": observation.copy()}
+        if self._by_agent:
+            ending["idle"] = bool(self._idle[slot])
+        if not self._idle[slot]:
+            total, seconds = round(self._returns.item(slot), 6), round(time.time() - self._began, 6)
+            ending["episode"] = {"r": total, "l": self._lengths.item(slot), "t": seconds}
+        return ending
 
     def close(self) -> None:
         """Close the batch."""
         self.env.close()
 
     def get_images(self) -> Sequence[UInt8Array | None]:
-        """A picture of each world."""
-        return self.env.render()
+        """A picture of each slot's world."""
+        return [picture for picture in self.env.render() for _ in range(self._per_world)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
         """The batch's attribute, once for each slot."""
