@@ -11,13 +11,14 @@ import tyro
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from benchmarks import environments, learning, painting, training
+from benchmarks import environments, learning, painting, rl, training
 from benchmarks.timing import Row, cores
 
 GROUPS = {
     "driving": environments.driving,
     "river": environments.river,
     "scaling": environments.scaling,
+    "rl": rl.rl,
     "painting": painting.painting,
     "neat": training.neat_training,
     "hyperneat": training.hyperneat_training,
@@ -30,7 +31,7 @@ def main(groups: tuple[str, ...] = (), /, chart: Path = Path("runs/benchmarks.pn
     """Time every path beside its baseline, on one core unless a row says otherwise.
 
     Args:
-        groups: Some of driving, river, scaling, painting, neat, hyperneat, commands and cmaes;
+        groups: Some of driving, river, scaling, rl, painting, neat, hyperneat, commands and cmaes;
             else all.
         chart: Where to save the chart.
     """

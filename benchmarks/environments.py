@@ -20,7 +20,7 @@ CAR_STEPS = "car-steps/s"
 _STEER = np.float32([-0.3, -0.5, 0.2, 0.5, 0.3, 3, 0])
 
 
-def _drive(observation: Any) -> Any:
+def drive(observation: Any) -> Any:
     """Follow the road, so that cars are timed on the move and sometimes crash."""
     observation = observation.reshape(-1, 7)
     return np.column_stack([observation @ _STEER, 7 - 10 * observation[:, 6]])
@@ -43,11 +43,11 @@ def driving_rate(track: str, worlds: int | None, view: str = "gym", **arguments:
         spent, done = spent + clock() - began, False
         while not done:
             if view == "zoo":
-                moves = _drive(np.array([observation[car] for car in env.agents]))
+                moves = drive(np.array([observation[car] for car in env.agents]))
                 actions, count = dict(zip(env.agents, moves, strict=True)), len(moves)
             else:
                 actions, count = (
-                    _drive(observation).reshape(env.action_space.shape),
+                    drive(observation).reshape(env.action_space.shape),
                     info["active"].sum(),
                 )
             began = clock()
@@ -157,7 +157,7 @@ def scaling() -> Iterator[Row]:
             env = gym.make_vec("CollectiveDrive-Custom", worlds, track=path)
             observation, _ = env.reset(seed=0)
             for _ in range(100 * (worlds > 1)):
-                observation = env.step(_drive(observation).reshape(worlds, -1))[0]
+                observation = env.step(drive(observation).reshape(worlds, -1))[0]
             spent, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         return peak / 1e6 if traced else 1000 * spent
