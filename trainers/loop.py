@@ -128,7 +128,9 @@ class _Run:
         if self.problem.init and not generation:
             progress.shortlist.start = played[0]
         if progress.scaling and scores.moments:
-            progress.scaling = progress.scaling.following(scores.moments, self.task.already_scaled)
+            progress.scaling = progress.scaling.following(
+                scores.moments, self.task.already_scaled, generation
+            )
         if progress.shortlist.winner:
             optimiser.on_target(int(returns.argmax()))
 

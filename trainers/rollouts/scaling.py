@@ -9,7 +9,9 @@ from jitcore.arrays import Array, BoolArray, Float32Array, Float64Array
 from jitcore.compiler import kernel
 from trainers.rollouts.policies import Actor
 
-FOLLOW_RATE = 0.2  # how far a running scaling moves towards what each generation saw
+# How far a running scaling moves towards what a generation saw. Later it moves ever less, or the
+# luck of each generation's episodes would keep shaking networks that are all but finished.
+FOLLOW_RATE, BRISK_GENERATIONS = 0.2, 30
 LEAST_VARIANCE = 1e-12  # in scaled units; under this, a value did not change
 
 
@@ -66,12 +68,13 @@ class Scaling(Fields, frozen=True):
 
         return act
 
-    def following(self, seen: Moments, fixed: BoolArray) -> Self:
+    def following(self, seen: Moments, fixed: BoolArray, generation: int) -> Self:
         """Move towards the mean and spread that were `seen`, but for the `fixed` values.
 
         A better policy meets other values than random play does, often in a far narrower range.
         """
-        count, rate = max(seen.counts.sum(), 1), FOLLOW_RATE
+        count = max(seen.counts.sum(), 1)
+        rate = FOLLOW_RATE * min(BRISK_GENERATIONS / (generation + 1), 1)
         mean = seen.sums.sum(axis=0) / count
         variance = seen.squares.sum(axis=0) / count - mean**2
         moves = ~fixed & (variance > LEAST_VARIANCE)
