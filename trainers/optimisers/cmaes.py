@@ -52,9 +52,14 @@ class CmaEs(Optimiser):
         is_full = (by_size if options.covariance == "auto" else options.covariance) == "full"
         self._state_names = _STATE + (_FULL_STATE if is_full else _SEPARABLE_STATE)
         own = {"popsize": population - 1, "randn": self._normal, "CMA_diagonal": not is_full}
-        start = np.zeros(space.size)
-        self._strategy = cma.CMAEvolutionStrategy(start, space.sigma, _FIXED_OPTIONS | own)
+        self._options, self._patience = _FIXED_OPTIONS | own, options.patience
+        self._strategy = self._strategy_at(space.start(problem.rng(1)))
         self._samples: list[Float64Array] = []
+        self._medians: list[float] = []  # of the latest generations' returns, since any restart
+        self._restarts = 0
+
+    def _strategy_at(self, start: Float64Array) -> cma.CMAEvolutionStrategy:
+        return cma.CMAEvolutionStrategy(start, self._space.sigma, dict(self._options))
 
     def _normal(self, *shape: int) -> Float64Array:
         return self.problem.rng().standard_normal(shape)
@@ -67,14 +72,30 @@ class CmaEs(Optimiser):
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns:
         """Update the distribution by the samples' ranks."""
         self._strategy.tell(self._samples, (-returns[1:]).tolist())
-        return {"sigma": float(np.mean(self._strategy.stds))}
+        sigma = float(np.mean(self._strategy.stds))
+        if self._has_stalled(float(np.median(returns))):
+            self._strategy = self._strategy_at(self._space.start(self.problem.rng(1)))
+            self._medians, self._restarts = [], self._restarts + 1
+        return {"sigma": sigma, "restarts": self._restarts}
+
+    def _has_stalled(self, median: float) -> bool:
+        span = self._patience
+        if not span:
+            return False
+        self._medians = medians = [*self._medians, median][-2 * span :]
+        return len(medians) == 2 * span and sum(medians[span:]) <= sum(medians[:span])
 
     def state(self) -> Table:
-        """The distribution, and the paths by which it adapts."""
-        return {name: attrgetter(name)(self._strategy) for name in self._state_names}
+        """The distribution, the paths by which it adapts, and what decides a restart."""
+        own = {"medians": self._medians, "restarts": self._restarts}
+        return own | {name: attrgetter(name)(self._strategy) for name in self._state_names}
 
     def restore(self, state: Table) -> None:
         """Take back what `state` gave."""
+        self._medians, self._restarts = state["medians"], state["restarts"]
+        if not state["countiter"]:  # it had just restarted
+            self._strategy = self._strategy_at(state["mean"])
+            return
         samples = self._strategy.ask()  # `cma` settles some constants only in its first round
         self._strategy.tell(samples, list(range(len(samples))))
         for name in self._state_names:

@@ -39,8 +39,9 @@ class MapElites(Optimiser):
         space, population = self._space, self.problem.settings.population
         self._rng.bit_generator.state = self.problem.rng().bit_generator.state  # pyribs shares it
         if self._elites is None:
-            self._points = self._rng.normal(0, space.sigma, (population, space.size))
-            self._points[0] = 0
+            start = space.start(self._rng)
+            self._points = self._rng.normal(start, space.sigma, (population, space.size))
+            self._points[0] = start
         else:
             self._points = IsoLineEmitter(
                 self._elites.archive,

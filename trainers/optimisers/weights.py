@@ -10,13 +10,14 @@ from jitcore.arrays import Float64Array
 from trainers.optimisers.base import Problem
 from trainers.presets.options import ShapeOptions
 
-COLD_SIGMA, WARM_SIGMA = 1.0, 0.2
-HIDDEN_REACH = 4.0  # hidden nodes move this much farther, so that they are far from linear
+COLD_SIGMA, WARM_SIGMA = 1.0, 0.1
+# What a step of 1 does to the input of a node's curve. Hidden nodes must be far from linear.
+OUTPUT_REACH, HIDDEN_REACH = 2.0, 6.0
 MAX_WEIGHTS = 5_000_000  # over all the networks of a generation
 
 
 class WeightSpace:
-    """The origin is the run's starting network: its `init`, or else a new one that does nothing.
+    """The origin is the run's starting network: its `init`, or else one with no weights.
 
     A node's weights are measured in units that shrink with its count of inputs, so that no node
     starts saturated, however wide the network is.
@@ -29,13 +30,13 @@ class WeightSpace:
         self._origin = self._shape.parameters()
         self.size = len(self._origin)
         self.sigma = options.sigma or (WARM_SIGMA if problem.init else COLD_SIGMA)
-        if problem.init is None:  # hidden nodes that start alike would have nothing to offer
-            nodes = self._shape.nodes
-            is_hidden = [node.key >= problem.outputs for node in nodes]
-            hidden = np.repeat(is_hidden, [len(node.links) + 1 for node in nodes])
-            self._origin += (
-                hidden * self._units / HIDDEN_REACH * problem.rng(1).normal(size=self.size)
-            )
+        nodes, is_new = self._shape.nodes, problem.init is None
+        is_drawn = [is_new and node.key >= problem.outputs for node in nodes]
+        self._is_drawn = np.repeat(is_drawn, [len(node.links) + 1 for node in nodes])
+
+    def start(self, rng: np.random.Generator) -> Float64Array:
+        """Where a search begins: at the `init`, or else with random hidden nodes and no output."""
+        return np.where(self._is_drawn, rng.normal(size=self.size), 0.0)
 
     def network(self, point: Float64Array) -> Network:
         """The network at a point."""
@@ -59,10 +60,10 @@ def _blank(problem: Problem, options: ShapeOptions) -> Network:
 
 
 def _units(network: Network) -> list[float]:
-    """For each of its parameters, the change that moves the node's curve by about 1 in all."""
+    """For each of its parameters, the size of a step of 1."""
     units = []
     for node in network.nodes:
         unit = 1 / (ACTIVATIONS[node.activation].gain * math.sqrt(len(node.links) + 1))
-        unit *= HIDDEN_REACH if node.key >= network.outputs else 1
+        unit *= HIDDEN_REACH if node.key >= network.outputs else OUTPUT_REACH
         units += [unit / (abs(node.response) or 1)] * len(node.links) + [unit]
     return units

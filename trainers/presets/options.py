@@ -20,8 +20,7 @@ class ShapeOptions(Fields, frozen=True, kw_only=True):
     direct: bool = False
     """Also link each input straight to each output."""
     sigma: Step | None = None
-    """How far the first networks spread; 1 moves an output's input by about 1. By default 1, or
-    0.2 with --init."""
+    """How far the first networks spread. By default 1, or 0.1 with --init."""
 
 
 class CmaOptions(ShapeOptions, frozen=True, kw_only=True):
@@ -29,6 +28,8 @@ class CmaOptions(ShapeOptions, frozen=True, kw_only=True):
 
     covariance: Literal["auto", "full", "separable"] = "auto"
     """Learn how all weights vary together, or each one's spread alone; auto goes by their count."""
+    patience: Annotated[int, Meta(ge=0, le=100_000)] = 75
+    """Start afresh if this many generations do no better than as many before them; 0 never does."""
 
 
 class EliteOptions(ShapeOptions, frozen=True, kw_only=True):

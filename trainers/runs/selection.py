@@ -19,6 +19,7 @@ FIRST_STAGE_SHARE = 0.2  # of the validation episodes, which every candidate pla
 FINALIST_SHARE = 0.25  # of the candidates, which play the rest
 HOPELESS_ERRORS = 2  # standard errors under a target, at which a first stage ends the attempt
 FEWEST_TO_GIVE_UP = 10  # episodes in that stage
+RECENT_SHARE = 0.05  # favourites change slowly, so each one's luck is averaged over about twenty
 TARGET_SLACK = 1e-9  # ten rewards of 0.1 add up to a hair under 1
 
 
@@ -30,6 +31,12 @@ class Candidate(msgspec.Struct):
     task_return: float  # in that generation
     validation_return: float | None = None
     scaling: Scaling | None = None  # under which it played
+    recent_return: float | None = None  # of a favourite: the mean over it and those just before it
+
+    @property
+    def promise(self) -> float:
+        """The best guess at its true return."""
+        return self.task_return if self.recent_return is None else self.recent_return
 
 
 class Shortlist(msgspec.Struct):
@@ -62,10 +69,13 @@ class ChampionSelector:
                 break
         contenders = shortlist.latest = list(latest.values())
         if favourite is not None:
-            shortlist.favourite, contenders = generation[favourite], [generation[favourite]]
+            own, before = generation[favourite], shortlist.favourite or generation[favourite]
+            recent = before.promise + RECENT_SHARE * (own.task_return - before.promise)
+            shortlist.favourite = msgspec.structs.replace(own, recent_return=recent)
+            contenders = [shortlist.favourite]
         first = contenders[0]
         famous = [first, *(x for x in shortlist.hall_of_fame if x.network != first.network)]
-        shortlist.hall_of_fame = sorted(famous, key=lambda each: -each.task_return)[: places // 2]
+        shortlist.hall_of_fame = sorted(famous, key=lambda each: -each.promise)[: places // 2]
 
         target = math.inf if self.settings.target is None else self.settings.target - TARGET_SLACK
         if hopeful := [each for each in contenders if each.task_return >= target]:

@@ -27,18 +27,28 @@ def test_it_balances_the_pole():
         {"optimiser_args": {"covariance": "full"}},
         {"optimiser_args": {"covariance": "full", "hidden": [30]}, "population": 6},
         {"optimiser_args": {"covariance": "separable"}},
+        {"optimiser_args": {"patience": 1}},
         {"search": "hybrid"},
         {"substrate": {"bias_at": [0, 0]}},
     ],
-    ids=["full", "decomposed now and then", "separable", "hybrid", "a CPPN"],
+    ids=["full", "decomposed now and then", "separable", "restarting", "hybrid", "a CPPN"],
 )
 def test_it_resumes_exactly_on_other_cores(tmp_path, changes):
     settings = SMALL | {"trainer": "cmaes", "generations": 20, "env_args": DENSE} | changes
     train(TRACK1, out=tmp_path / "whole", workers=2, **settings)
-    for generations in (1, 2, 9, 20):
+    for generations in (1, 2, 3, 4, 5, 6, 9, 20):
         settings["generations"] = generations
         train(TRACK1, out=tmp_path / "parts", resume=True, workers=1, **settings)
     assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+
+
+def test_it_starts_afresh_only_once_it_has_stalled():
+    def restarts(medians):
+        strategy = optimiser(patience=3)
+        noise = np.linspace(-1, 1, 12)
+        return [strategy.ask() and strategy.tell(x + noise, None)["restarts"] for x in medians]
+
+    assert restarts([0, 1, 2, 3, 2, 3, 3, 3, 3, 3, 3, 3, 0]) == [0] * 10 + [1] * 3
 
 
 def test_the_covariance_is_separable_for_a_large_network():
