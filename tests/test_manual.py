@@ -42,6 +42,7 @@ assert whole.network == pole.network and score(pole).mean_return > 475
         ("docs/extending.md", CHECKS_ON_EXTENDING),
         ("docs/trainers.md", "assert action in (0, 1)"),
         ("docs/optimisers.md", "assert score(pole).mean_return > 475"),
+        ("docs/rl.md", "assert state in batch.state_space and each_car[1].shape == (64, 3)"),
         ("docs/neat.md", "assert weights.shape == (400, 400) and outputs.any()"),
         ("docs/tutorial.md", "assert not env.agents"),
         ("README.md", "assert len(team.possible_agents) == 3"),
