@@ -30,7 +30,7 @@ def test_train_evaluate_and_watch(command, tmp_path):
     command("trainers.watch run --env-arg seconds=1 --video a.gif")
     assert imageio.imread(tmp_path / "a.gif").shape[:3] == (11, 480, 1040)
     command("trainers.watch run --env-arg seconds=1 --video a.mp4")
-    assert imageio.immeta(tmp_path / "a.mp4")["size"] == (960, 480)
+    assert imageio.immeta(tmp_path / "a.mp4")["size"] == (1040, 480)
     assert "Return" in command("trainers.watch run --env-arg seconds=0.2")
 
 
