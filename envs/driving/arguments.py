@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta
 
+from envs.driving.track.schema import Laps, Seconds
 from inputcheck.values import Fields
 
 Value = TypeVar("Value")
@@ -13,16 +14,19 @@ Span: TypeAlias = Value | Annotated[tuple[Value, ...], Meta(min_length=2, max_le
 
 Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=0, le=90)]]
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]
+Distances = Annotated[tuple[Annotated[float, Meta(gt=0, le=1000)], ...], Meta(max_length=64)]
 
 
 class DrivingArguments(Fields, frozen=True, kw_only=True):
     """
     cars: At each start, 1 to 15.
-    seconds: The time limit.
+    seconds: The time limit; by default the track's own, or one that suits its length.
     on_collision: "stop" ends a car at its first touch; "penalise" multiplies its score by 0.9.
     reward: "thesis" pays at each checkpoint; "dense" also pays for the way to the next.
+    crash_cost: Taken from a car's score for each collision, to teach caution.
     sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
     typed_sensors: Also observe the kind of thing that each wedge sees.
+    lookahead: Also observe the road's bearing at these distances; True for 8, 16, 30, 50 and 80 m.
     actions: "continuous", or "discrete" for 15 choices.
     physics: "fast", or "box2d" to let Box2D do the motion and contacts.
     noise: Scales the seeded noise in the start and in traffic's timing.
@@ -31,11 +35,13 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     """
 
     cars: Annotated[int, Meta(ge=1, le=15)] = 3
-    seconds: Annotated[float, Meta(ge=0.1, le=100_000)] = 100.0
+    seconds: Seconds | None = None
     on_collision: Literal["penalise", "stop"] = "stop"
     reward: Literal["thesis", "dense"] = "thesis"
+    crash_cost: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     sensors: Literal["thesis", "focused"] | Wedges = "thesis"
     typed_sensors: bool = False
+    lookahead: bool | Distances = False
     actions: Literal["continuous", "discrete"] = "continuous"
     physics: Literal["fast", "box2d"] = "fast"
     noise: Annotated[float, Meta(ge=0, le=1)] = 1.0
@@ -56,14 +62,22 @@ class FileArguments(DrivingArguments, frozen=True, kw_only=True):
 class TrainingArguments(FileArguments, frozen=True, kw_only=True):
     """Track1 defaults to the thesis's training rules, and the others to its test rules."""
 
-    seconds: Annotated[float, Meta(ge=0.1, le=100_000)] = 45.0
+    seconds: Seconds | None = 45.0
     on_collision: Literal["penalise", "stop"] = "penalise"
 
 
 class CustomArguments(FileArguments, frozen=True, kw_only=True):
-    """track: The path of a track file."""
+    """
+    track: The path of a track file, or of a centre line as .csv or .geojson.
+    laps: Of a loop; by default the file's, or 1.
+    scale: Multiplies every length in the file.
+    heights: False makes the track flat.
+    """
 
     track: str = ""
+    laps: Laps | None = None
+    scale: Annotated[float, Meta(ge=1e-6, le=1e6)] = 1.0
+    heights: bool = True
 
 
 class GeneratedArguments(DrivingArguments, frozen=True, kw_only=True):
@@ -94,3 +108,17 @@ class RandomArguments(GeneratedArguments, frozen=True, kw_only=True):
     obstacles: Span[Annotated[int, Meta(ge=0, le=300)]] = (2, 16)
     traffic: Annotated[int, Meta(ge=0, le=20)] = 2
     merges: Annotated[int, Meta(ge=0, le=2)] = 0
+
+
+class CircuitArguments(GeneratedArguments, frozen=True, kw_only=True):
+    """
+    length: Of a lap, in metres: one value, or a (least, most) pair.
+    width: The same, in metres. It varies along a lap.
+    radius: No bend is tighter, in metres.
+    laps: How many to drive.
+    """
+
+    length: Span[Annotated[float, Meta(ge=1000, le=10_000)]] = (2000.0, 6000.0)
+    width: Span[Annotated[float, Meta(ge=6, le=25)]] = (8.0, 16.0)
+    radius: Annotated[float, Meta(ge=6, le=30)] = 11.0
+    laps: Laps = 1

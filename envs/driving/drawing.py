@@ -10,7 +10,7 @@ from envs.canvas import INK, PAPER, Colour, agent_colour, canvas, fill, label
 from envs.driving.state import HALF_LENGTH_M, SENSOR_RANGE_M, TICK_S
 from envs.driving.track.build import Track
 from envs.driving.track.placing import corners
-from envs.driving.track.walls import RUN_OFF_M
+from envs.driving.track.surface import paved
 from jitcore.arrays import (
     BoolArray,
     Float32Array,
@@ -23,7 +23,7 @@ from jitcore.arrays import (
 
 SIZE, OVERVIEW_SIZE, MAP_SIZE = (640, 480), (1280, 960), (160, 120)
 CLEAR_SIZE = 290, 400  # the middle of the picture, which neither the map nor the status covers
-PIXELS_PER_M, AHEAD_M = 4.5, 30.0
+PIXELS_PER_M, AHEAD_M, DASH_EVERY_M = 4.5, 30.0, 10.0
 SMALLEST_CAR_PIXELS = 9  # in length; a smaller one is drawn as a dot
 GRASS, TARMAC, KERB, PAINT = (74, 112, 68), (72, 76, 84), (226, 226, 218), (150, 152, 156)
 LOWLAND, HIGHLAND = np.array([44, 52, 72]), np.array([158, 142, 120])
@@ -138,11 +138,7 @@ def _draw_road(view: View, track: Track) -> None:
     surface, stations = view.surface, track.arrays.stations
     heights = stations["z"]
     for line in track.lines:
-        # One level strip before the start, a strip between each two stations, and one after.
-        along = np.linspace(0, line.length_m, len(line.stations))
-        along = np.r_[-track.apron_m, along, line.length_m + RUN_OFF_M]
-        edges = np.array([[1], [-1], [0]]) * line.half_width_m
-        left, right, middle = view.at(np.stack(line.pose(along, edges)[:2], axis=-1))
+        left, right, middle = view.at(line.edges(paved(line, track.apron_m)))
         strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
         shade = (np.r_[line.stations["z"], line.stations["z"][-1]] - heights.min())[:, None]
         colours = LOWLAND + (HIGHLAND - LOWLAND) * shade / max(np.ptp(heights), 10.0)
@@ -150,14 +146,16 @@ def _draw_road(view: View, track: Track) -> None:
         for i in shown:
             colour = colours[i].astype(int).tolist() if np.ptp(heights) else TARMAC
             pygame.draw.polygon(surface, colour, strips[i].tolist())
+        every = max(round(DASH_EVERY_M / line.spacing_m), 1)
         for i in shown:
-            pygame.draw.aaline(
-                surface, PAINT, middle[i], middle[i] + 0.4 * (middle[i + 1] - middle[i])
-            )
+            if not i % every:
+                dash = min(0.4 * every, 1) * (middle[i + 1] - middle[i])
+                pygame.draw.aaline(surface, PAINT, middle[i], middle[i] + dash)
+    thickness = 3 if view.scale * stations["half_width"].min() > 8 else 1
     for ring in track.rings:
         points = view.at(ring)
         for i in view.visible(np.stack([points[:-1], points[1:]], axis=1)):
-            pygame.draw.line(surface, KERB, points[i], points[i + 1], 3)
+            pygame.draw.line(surface, KERB, points[i], points[i + 1], thickness)
 
 
 def _draw_gates(view: View, track: Track, passed: Int32Array) -> None:
@@ -169,7 +167,8 @@ def _draw_gates(view: View, track: Track, passed: Int32Array) -> None:
     reach = np.column_stack([gates["left"], -gates["right"]])
     x, y, cos, sin = (gates[key][:, None] for key in ("x", "y", "cos", "sin"))
     ends = view.at(np.stack([x - reach * sin, y + reach * cos], axis=-1))
-    for i in view.visible(ends).tolist():
+    in_this_lap = _gates_in_this_lap(track, passed)
+    for i in np.intersect1d(view.visible(ends), in_this_lap).tolist():
         left, right = ends[i]
         pygame.draw.line(view.surface, PASSED_GATE if is_passed[i] else GATE, left, right, 2)
         first_of_number = int(np.argmax(numbers == numbers[i]))  # routes that merge share a label
@@ -177,6 +176,18 @@ def _draw_gates(view: View, track: Track, passed: Int32Array) -> None:
             text = label(str(numbers[i]))
             beside = left + 13 * (left - right) / np.hypot(*(left - right))
             view.surface.blit(text, text.get_rect(center=beside))
+
+
+def _gates_in_this_lap(track: Track, passed: Int32Array) -> Int64Array:
+    """On a loop, a lap's worth of gates from a little behind the last car; else all."""
+    starts, shown = track.arrays.starts, []
+    for route in np.unique(starts["route"]).tolist():
+        own = starts["route"] == route
+        first, count = starts["first_gate"][own].min(), starts["gates"][own].max()
+        lap = count // track.spec.laps if track.lines[route].is_loop else count
+        begin = first + np.clip(passed[own].min() - lap // 3, 0, count - lap)
+        shown.append(np.arange(begin, begin + lap))
+    return np.concatenate(shown)
 
 
 def _draw_boxes(view: View, bodies: RecordArray, colours: Sequence[Colour]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from envs.driving.arguments import (
@@ -16,7 +15,7 @@ from envs.driving.arguments import (
 from envs.driving.simulation import Driving
 from envs.driving.track.generators import random_track
 from envs.driving.track.schema import BUILT_IN
-from envs.driving.track.sources import TrackSource, from_file, generated
+from envs.driving.track.sources import TrackSource, from_file, from_users_file, generated
 from inputcheck.values import checked
 
 Chosen = TypeVar("Chosen", bound=DrivingArguments)
@@ -41,12 +40,6 @@ def _built_in(
     return DrivingId(arguments, partial(from_file, BUILT_IN / f"{name}.toml"))
 
 
-def _users_file(arguments: CustomArguments) -> TrackSource:
-    if not arguments.track:
-        raise ValueError("it needs a track file, as track=PATH")
-    return from_file(Path(arguments.track).expanduser(), arguments)
-
-
 TRACK1 = _built_in("track1", TrainingArguments)
 TRACK2_EASY = _built_in("track2-easy")
 TRACK2_MEDIUM = _built_in("track2-medium")
@@ -58,4 +51,4 @@ TRACK4_EASY = _built_in("track4-easy")
 TRACK4_MEDIUM = _built_in("track4-medium")
 TRACK4_HARD = _built_in("track4-hard")
 RANDOM = DrivingId(RandomArguments, partial(generated, random_track))
-CUSTOM = DrivingId(CustomArguments, _users_file)
+CUSTOM = DrivingId(CustomArguments, from_users_file)

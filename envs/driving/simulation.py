@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
+from msgspec.structs import replace
 
 from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics import tick
 from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_states
 from envs.driving.dynamics.measures import PER_CAR, empty_measures
 from envs.driving.dynamics.motion import PEDALS, STEERING
-from envs.driving.dynamics.sensors import LAYOUTS, build_fans
-from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, World
+from envs.driving.dynamics.sensors import LAYOUTS, LOOKAHEAD_M, build_fans
+from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, Sensors, World
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from envs.driving.track.store import store_for
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
 
+_POLICY_ARGS = "sensors", "typed_sensors", "lookahead", "actions"
 _CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
 
 
@@ -35,7 +37,8 @@ class Driving(Simulation):
         For each car, a reading for each sensor wedge, from 0 (clear for 50 m) to 1 (touching);
         the angle to its next checkpoint over pi, positive to the left; and its speed over
         120 km/h. With `typed_sensors`, what each wedge sees follows: 0 nothing, 0.25 a wall,
-        0.5 an obstacle, 0.75 traffic, 1 a team-mate.
+        0.5 an obstacle, 0.75 traffic, 1 a team-mate. With `lookahead`, the bearing of the route's
+        centre line at each distance down it comes next, also over pi.
 
     Actions:
         For each car, steer (positive to the left, up to 25 degrees), then accelerate if positive
@@ -63,24 +66,33 @@ class Driving(Simulation):
 
     agent_name = "car"
     render_modes = ("human", "rgb_array", "annotated")
-    shaping_args = ("reward",)
+    shaping_args = ("reward", "crash_cost")
     keys_help = "Arrow keys steer, accelerate and brake."
 
     def __init__(self, worlds: int, chosen: DrivingArguments, source: TrackSource) -> None:
         self.store, is_discrete = store_for(source), chosen.actions == "discrete"
         self.wedges = LAYOUTS[chosen.sensors] if isinstance(chosen.sensors, str) else chosen.sensors
-        self._fans = build_fans(self.wedges)
+        lookahead = LOOKAHEAD_M if chosen.lookahead is True else chosen.lookahead or ()
+        self._sensors = Sensors(build_fans(self.wedges), np.array(lookahead, float))
+        chosen = replace(chosen, seconds=(seconds := chosen.seconds or source.first.seconds))
+        is_classic = source.first.spec.is_classic
+        self.rules_version = 1 if is_classic else 2
         self._rules = Rules(
             sensors=len(self.wedges),
             typed_sensors=chosen.typed_sensors,
             stop_on_collision=chosen.on_collision == "stop",
             dense_reward=chosen.reward == "dense",
+            is_classic=is_classic,
+            follows_road=bool(lookahead) or (chosen.reward == "dense" and not is_classic),
+            crash_cost=chosen.crash_cost,
             discrete_actions=is_discrete,
             stuck_ticks=int(np.ceil(chosen.stuck_seconds / TICK_S - 1e-9)),
             noise=chosen.noise,
         )
-        low = np.zeros(len(self.wedges) * (1 + chosen.typed_sensors) + 2, np.float32)
-        low[len(self.wedges)] = -1
+        self.observation_names, lows = zip(
+            *_observed(self.wedges, chosen.typed_sensors, lookahead), strict=True
+        )
+        low = np.array(lows, np.float32)
         cars, traffic = len(source.first.arrays.starts), len(source.first.arrays.lanes)
         super().__init__(
             worlds,
@@ -89,7 +101,7 @@ class Driving(Simulation):
             action_space=spaces.Discrete(len(_CHOICES))
             if is_discrete
             else spaces.Box(-1.0, 1.0, (2,)),
-            max_steps=round(chosen.seconds / TICK_S),
+            max_steps=round(seconds / TICK_S),
         )
         self.cars = Cars(
             worlds=records(World, worlds),
@@ -104,11 +116,8 @@ class Driving(Simulation):
         )
         state_size = (cars + traffic) * VEHICLE_VALUES + cars + 1
         self.state_space = spaces.Box(-STATE_LIMIT, STATE_LIMIT, (state_size,))
-        self.policy_args = {
-            key: getattr(chosen, key) for key in ("sensors", "typed_sensors", "actions")
-        }
+        self.policy_args = {key: getattr(chosen, key) for key in _POLICY_ARGS}
         self.action_names = _CHOICES if is_discrete else ("steer", "accelerate")
-        self.observation_names = _observation_names(self.wedges, chosen.typed_sensors)
         self.arguments, self._camera = chosen, checked_camera(chosen.camera, cars)
         self.agent_info |= {
             key: getattr(self.cars, key)
@@ -131,7 +140,7 @@ class Driving(Simulation):
         """Put each world on its seed's track, and line the cars up."""
         tracks = self.choose_levels(worlds, seeds) if self.levels else seeds
         self.store.assign(self.cars.worlds["track"], worlds, tracks)
-        self._batch = tick.Batch(self._rules, self._fans, self.store.tracks, self.cars, self.out)
+        self._batch = tick.Batch(self._rules, self._sensors, self.store.tracks, self.cars, self.out)
         tick.start(self._batch, worlds, seeds)
         if self._box2d:
             self._box2d.forget(worlds)
@@ -195,8 +204,15 @@ class Driving(Simulation):
         return [0.3 * left, pedal]  # full lock is too much for a key
 
 
-def _observation_names(wedges: Sequence[tuple[float, float]], typed: bool) -> list[str]:
-    """A wedge goes by its direction, so that one name means one thing under any `sensors`."""
+def _observed(
+    wedges: Sequence[tuple[float, float]], typed: bool, lookahead: Sequence[float]
+) -> list[tuple[str, float]]:
+    """Each value's name and its least. One name means one thing under any arguments."""
     directions = [f"{centre:zg}\N{DEGREE SIGN}" for centre, _ in wedges]
-    kinds = [f"kind {each}" for each in directions] if typed else []
-    return [*(f"wedge {each}" for each in directions), "bearing", "speed", *kinds]
+    return [
+        *((f"wedge {each}", 0) for each in directions),
+        ("bearing", -1),
+        ("speed", 0),
+        *((f"kind {each}", 0) for each in directions if typed),
+        *((f"road {distance:g} m", -1) for distance in lookahead),
+    ]

@@ -73,6 +73,12 @@ class Driver:
     finish_ticks: int
     first_gate: int  # its route's gates are `gates[first_gate : first_gate + gates]`
     gates: int
+    first_station: int  # its route's are `stations[first_station : first_station + segments + 1]`
+    segments: int
+    spacing: float  # m between them
+    is_loop: bool
+    along: float  # m down its route, laps included; kept only if `Rules.follows_road`
+    leg_start: float  # the same, of its last checkpoint or its start
     cell: int  # the grid cell that it is in
     acted: bool  # in this tick
 
@@ -121,11 +127,13 @@ class Station:
     slope: float  # dz/ds
     bend: float  # d2z/ds2, 1/m
     ruggedness: float  # the largest `bend` within sensor range, unsigned
-    half_width: float  # m
+    left: float  # m to each edge
+    right: float
+    half_width: float  # the greater of those
 
 
 class Gate:
-    """A checkpoint: a line from wall to wall."""
+    """A checkpoint: a line across the road."""
 
     x: float  # m, where it crosses the centre line
     y: float
@@ -134,6 +142,7 @@ class Gate:
     left: float  # m to each end
     right: float
     gap: float  # m in a straight line from the gate before, or from the start
+    along: float  # m down its route, laps included
 
 
 class Start:
@@ -146,8 +155,13 @@ class Start:
     half_length: float  # m
     half_width: float
     route: int
-    first_gate: int  # as in `Driver`
+    first_gate: int  # these are as in `Driver`
     gates: int
+    first_station: int
+    segments: int
+    spacing: float
+    is_loop: bool
+    along: float
 
 
 class Lane:
@@ -159,6 +173,7 @@ class Lane:
     along: float  # m
     offset: float  # m left of the centre line
     speed: float  # m/s
+    lap: float  # m, if its route is a loop; else 0
 
 
 class Summary:
@@ -226,6 +241,13 @@ class Fan:
     reach: float  # the sine of its widest edge's angle, or 2 if that points backwards
 
 
+class Sensors(NamedTuple):
+    """What every car is fitted with."""
+
+    fans: RecordArray  # Fan
+    lookahead: Float64Array  # m ahead
+
+
 class Rules(NamedTuple):
     """The arguments that the kernels read."""
 
@@ -233,6 +255,9 @@ class Rules(NamedTuple):
     typed_sensors: bool
     stop_on_collision: bool
     dense_reward: bool
+    is_classic: bool  # then the dense reward goes by the straight line to the next checkpoint
+    follows_road: bool  # whether anything needs to know how far along its route a car is
+    crash_cost: float
     discrete_actions: bool
     stuck_ticks: int  # 0 lets a car stand for ever
     noise: float

@@ -92,7 +92,9 @@ def place_traffic(track: TrackArrays, lane: Lane, vehicle: Body, time_s: float) 
     """Put a vehicle where its lane has it at this time. Nothing deflects traffic."""
     driven = lane.speed * time_s
     along = lane.along if lane.crossing else lane.along - driven
-    vehicle.present = along > 0 or lane.crossing
+    if lane.lap > 0 and along <= 0:
+        along = min(along % lane.lap, lane.lap - 1e-6)
+    vehicle.present = along > 0 or lane.crossing or lane.lap > 0
     if not vehicle.present:
         return
     steps = along / lane.spacing

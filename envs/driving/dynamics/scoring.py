@@ -47,14 +47,17 @@ def is_stuck(rules: Rules, driver: Driver, car: Body) -> bool:
 
 
 @helper
-def score(rules: Rules, car: Body, gate: Gate, passed: int, gates: int, collisions: int) -> float:
-    """A car's score, having `passed` some of its `gates`.
+def score(rules: Rules, car: Body, driver: Driver, gate: Gate, passed: int, hits: int) -> float:
+    """A car's score, having `passed` some of its gates, with `hits` collisions.
 
     The dense form adds the share of the way to its next `gate`.
     """
     progress = float(passed)
-    if rules.dense_reward and passed < gates:
-        progress += 1 - math.sqrt((gate.x - car.x) ** 2 + (gate.y - car.y) ** 2) / gate.gap
-    if collisions and not rules.stop_on_collision and progress > 0:
-        progress *= COLLISION_FACTOR**collisions
-    return progress / gates
+    if rules.dense_reward and passed < driver.gates:
+        if rules.is_classic:
+            progress += 1 - math.sqrt((gate.x - car.x) ** 2 + (gate.y - car.y) ** 2) / gate.gap
+        else:
+            progress += min((driver.along - driver.leg_start) / (gate.along - driver.leg_start), 1)
+    if hits and not rules.stop_on_collision and progress > 0:
+        progress *= COLLISION_FACTOR**hits
+    return progress / driver.gates - rules.crash_cost * hits

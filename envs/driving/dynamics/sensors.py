@@ -1,4 +1,4 @@
-"""What a car observes: true wedges, the angle to its next checkpoint, and its speed."""
+"""What a car observes: true wedges, bearings to its checkpoint and down its road, and its speed."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from envs.driving.dynamics.following import point_ahead
 from envs.driving.state import (
     CAR_RADIUS_M,
     HALF_LENGTH_M,
@@ -15,6 +16,7 @@ from envs.driving.state import (
     SENSOR_RANGE_M,
     Body,
     Cell,
+    Driver,
     Fan,
     Gate,
     Kind,
@@ -22,7 +24,7 @@ from envs.driving.state import (
     TrackArrays,
 )
 from envs.driving.track.grid import abreast, cell_at, clearance, ground
-from jitcore.arrays import Float32Array, RecordArray
+from jitcore.arrays import Float32Array, Float64Array, RecordArray
 from jitcore.compiler import helper
 from jitcore.records import records
 
@@ -31,6 +33,7 @@ LAYOUTS = {
     "thesis": ((40, 20), (20, 20), (0, 20), (-20, 20), (-40, 20)),
     "focused": ((45, 48), (14, 14), (0, 14), (-14, 14), (-45, 48)),
 }
+LOOKAHEAD_M = 8.0, 16.0, 30.0, 50.0, 80.0  # from top speed, a car stops in 62 m
 EYE_HEIGHT_M, THING_HEIGHT_M = 0.5, 1.3
 PYRAMID_SLOPE = math.tan(math.radians(4))  # above and below the car's own pitch
 LEVEL_M = 2.5  # of bend times distance squared: ground that strays half this hides nothing
@@ -91,10 +94,26 @@ def observe(
             for lane in range(fan.wedges):
                 kind = (fan.nearest[lane] & _KIND_BITS) * (readings[lane] > 0)
                 readings[rules.sensors + 2 + lane] = kind / Kind.CAR.value
-    dx, dy = gate.x - car.x, gate.y - car.y
-    observation[rules.sensors] = _bearing(dy * car.cos - dx * car.sin, dx * car.cos + dy * car.sin)
+    observation[rules.sensors] = bearing_of(gate.x, gate.y, car)
     speed = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     observation[rules.sensors + 1] = min(speed * (1 / MAX_SPEED_MPS), 1.0)
+
+
+@helper
+def look_ahead(
+    track: TrackArrays, driver: Driver, car: Body, distances: Float64Array, readings: Float32Array
+) -> None:
+    """Write the bearing of the route's centre line at each of some distances down it."""
+    for i in range(len(distances)):
+        x, y = point_ahead(track, driver, distances[i])
+        readings[i] = bearing_of(x, y, car)
+
+
+@helper
+def bearing_of(x: float, y: float, car: Body) -> float:
+    """The angle from a car's heading to a point, over pi, and positive to the left."""
+    dx, dy = x - car.x, y - car.y
+    return _bearing(dy * car.cos - dx * car.sin, dx * car.cos + dy * car.sin)
 
 
 @helper

@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 from envs.driving.dynamics.contacts import move_world
+from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
 from envs.driving.dynamics.motion import cap_speed, controls_of, place_traffic, set_forces, turn
 from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
-from envs.driving.dynamics.sensors import Surroundings, observe
+from envs.driving.dynamics.sensors import Surroundings, look_ahead, observe
 from envs.driving.state import (
     HALF_LENGTH_M,
     HALF_WIDTH_M,
@@ -17,12 +18,13 @@ from envs.driving.state import (
     Gate,
     Kind,
     Rules,
+    Sensors,
     TrackArrays,
     TrackStack,
 )
 from envs.driving.track.grid import cell_at
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
-from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt64Array
+from jitcore.arrays import Float32Array, Int64Array, UInt64Array
 from jitcore.compiler import helper, kernel, one_type_kernel
 from jitcore.rng import uniform
 
@@ -34,7 +36,7 @@ class Batch(NamedTuple):
     """All the worlds of one simulation."""
 
     rules: Rules
-    fans: RecordArray  # Fan
+    sensors: Sensors
     tracks: TrackStack
     cars: Cars
     out: Outcome
@@ -124,10 +126,14 @@ def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
         cars.checkpoints[world, i] = cars.collisions[world, i] = 0
         cars.measures.finished[world, i], cars.measures.hit[world, i] = False, Kind.NOTHING.value
         driver.first_gate, driver.gates = place.first_gate, place.gates
+        driver.first_station, driver.segments = place.first_station, place.segments
+        driver.spacing, driver.is_loop, driver.along = place.spacing, place.is_loop, place.along
+        follow_route(track, driver, car)
+        driver.leg_start = driver.along
         driver.rest_x, driver.rest_y = car.x, car.y
         driver.still_ticks, driver.sliding_ticks, driver.clear_ticks = 0, 0, RECOUNT_TICKS
         driver.cell = cell_at(track, car.x, car.y)
-        driver.score = score(rules, car, _next_gate(track, driver, 0), 0, driver.gates, 0)
+        driver.score = score(rules, car, driver, _next_gate(track, driver, 0), 0, 0)
     summarise(cars.measures, world, cars.drivers[world])
 
 
@@ -193,11 +199,15 @@ def _judge(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
     rules, cars, out = batch.rules, batch.cars, batch.out
     car, driver = cars.bodies[world, i], cars.drivers[world, i]
     gate = _next_gate(track, driver, cars.checkpoints[world, i])
-    cars.checkpoints[world, i] += passes(gate, driver, car)
+    if passes(gate, driver, car):
+        cars.checkpoints[world, i] += 1
+        driver.leg_start = gate.along
+    if rules.follows_road:
+        follow_route(track, driver, car)
     cars.collisions[world, i] += is_new_collision(driver, car)
     passed, collisions = cars.checkpoints[world, i], cars.collisions[world, i]
 
-    total = score(rules, car, _next_gate(track, driver, passed), passed, driver.gates, collisions)
+    total = score(rules, car, driver, _next_gate(track, driver, passed), passed, collisions)
     out.rewards[world, i], driver.score = total - driver.score, total
 
     finished, stopped = passed == driver.gates, rules.stop_on_collision and car.touched > 0
@@ -230,6 +240,9 @@ def _report(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
         track, track.cells[driver.cell], cars.bodies[world], cars.drivers.shape[1]
     )
     gate = _next_gate(track, driver, cars.checkpoints[world, i])
-    observe(batch.rules, batch.fans, around, i, gate, batch.out.observations[world, i])
+    rules, sensors, observation = batch.rules, batch.sensors, batch.out.observations[world, i]
+    observe(rules, sensors.fans, around, i, gate, observation)
+    written = rules.sensors * (1 + rules.typed_sensors) + 2
+    look_ahead(track, driver, car, sensors.lookahead, observation[written:])
     cars.speed[world, i] = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     cars.position[world, i, 0], cars.position[world, i, 1] = car.x, car.y

@@ -1,6 +1,7 @@
-"""Draw a track from a seed."""
+"""Draw an open road from a seed."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -37,6 +38,12 @@ def random_track(arguments: RandomArguments, seed: int) -> Track:
     raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")
 
 
+def draw_from(span: Span[float], rng: np.random.Generator) -> float:
+    """A value between an argument's least and most."""
+    low, high = sorted(span) if isinstance(span, tuple) else (span, span)
+    return rng.uniform(low, high)
+
+
 def _room_for_obstacles_m(length_m: float) -> float:
     return 0.97 * length_m - CLEAR_START_M
 
@@ -44,18 +51,14 @@ def _room_for_obstacles_m(length_m: float) -> float:
 def _far_apart(spec: TrackSpec, curvature: float) -> bool:
     """Whether a car fits between any two obstacles, even on the inside of the tightest bend."""
     gaps_m = np.diff([obstacle.along for obstacle in spec.obstacles])
-    shrinking = 1 - curvature * spec.routes[0].width / 2
+    shrinking = 1 - curvature * spec.routes[0].sides()[0, 0]
     return bool((gaps_m * shrinking > LONGEST_OBSTACLE_M + WAY_PAST_M).all())
 
 
 def _specs(arguments: RandomArguments, seed: int) -> Iterator[TrackSpec]:
     """One road, with one draw of obstacles after another."""
     rng = np.random.default_rng(seed)
-
-    def draw(span: Span[float]) -> float:
-        low, high = sorted(span) if isinstance(span, tuple) else (span, span)
-        return rng.uniform(low, high)
-
+    draw = partial(draw_from, rng=rng)
     steps, width = round(draw(arguments.length) / STEP_M), draw(arguments.width)
     length = steps * STEP_M
     join = int(steps * rng.uniform(0.35, 0.55)) if arguments.merges else 0

@@ -22,6 +22,7 @@ _CELL_RADIUS_M = CELL_M / math.sqrt(2)
 _TOUCH_M = (
     _CELL_RADIUS_M + CAR_RADIUS_M + MAX_SPEED_MPS * TICK_S + 1.0
 )  # 1 m for a contact's correction
+_VERGE_M = _CELL_RADIUS_M + CELL_M / 2  # beside the road, within which a centre makes a cell
 _SIGHT_M = _CELL_RADIUS_M + SENSOR_RANGE_M
 _FACES_A_CELL = 12  # room enough for most tracks, over all the table's places
 MAX_PAIRS = 50_000_000
@@ -76,11 +77,12 @@ def abreast(face: Face, x: float, y: float) -> float:
     return face.nx * y - face.ny * x
 
 
-def build_grid(stations: RecordArray, faces: RecordArray) -> tuple[RecordArray, UInt32Array]:
-    """Make a track's `cells` and `nearby`."""
-    cells = records(
-        Cell, 1 << int(2 * (2 * stations["half_width"] / CELL_M + 3).sum()).bit_length()
-    )
+def build_grid(
+    stations: RecordArray, faces: RecordArray, area_m2: float, perimeter_m: float
+) -> tuple[RecordArray, UInt32Array]:
+    """Make the `cells` and `nearby` of a road of this size."""
+    expected = (1.2 * area_m2 + _VERGE_M * perimeter_m) / CELL_M**2
+    cells = records(Cell, 1 << int(2 * expected).bit_length())
     while not _claim_cells(stations, cells, np.empty(len(cells))):
         cells = records(Cell, 2 * len(cells))
     pairs = np.empty((_FACES_A_CELL * len(cells), 2), np.uint32)
@@ -101,7 +103,7 @@ def _claim_cells(stations: RecordArray, cells: RecordArray, distances: Float64Ar
     for i in range(len(stations)):
         station = stations[i]
         # Far enough for a mitred corner of the road, midway between two stations.
-        reach = 1.2 * station.half_width + _CELL_RADIUS_M + CELL_M / 2
+        reach = 1.2 * station.half_width + _VERGE_M
         for col in range(_index(station.x - reach), _index(station.x + reach) + 1):
             for row in range(_index(station.y - reach), _index(station.y + reach) + 1):
                 distance = (_centre(col) - station.x) ** 2 + (_centre(row) - station.y) ** 2

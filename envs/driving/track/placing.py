@@ -28,28 +28,34 @@ def corners(bodies: RecordArray, margin_m: float = 0.0) -> Float64Array:
 
 
 def place_starts(
-    lines: list[CentreLine], groups: tuple[int, ...], checkpoints: tuple[int, ...]
+    lines: list[CentreLine], gates: list[RecordArray], groups: tuple[int, ...]
 ) -> RecordArray:
     """A `Start` for each car, route after route."""
     starts = records(Start, sum(groups))
     starts["half_length"], starts["half_width"] = HALF_LENGTH_M, HALF_WIDTH_M
-    first_car = first_gate = 0
-    for route, (line, group, gates) in enumerate(zip(lines, groups, checkpoints, strict=True)):
+    first_car = first_gate = first_station = 0
+    for route, (line, group) in enumerate(zip(lines, groups, strict=True)):
         own = starts[first_car : first_car + group]
-        own["x"], own["y"], own["cos"], own["sin"] = line.pose(*_starting_v(line, group))
-        own["route"], own["first_gate"], own["gates"] = route, first_gate, gates
-        first_car, first_gate = first_car + group, first_gate + gates
+        own["along"], offsets = _starting_v(line, group)
+        own["x"], own["y"], own["cos"], own["sin"] = line.pose(own["along"], offsets)
+        own["route"], own["first_gate"], own["gates"] = route, first_gate, len(gates[route])
+        own["first_station"], own["segments"] = first_station, len(line.stations) - 1
+        own["spacing"], own["is_loop"] = line.spacing_m, line.is_loop
+        first_car, first_gate = first_car + group, first_gate + len(gates[route])
+        first_station += len(line.stations)
     return starts
 
 
 def _starting_v(line: CentreLine, group: int) -> tuple[Float64Array, Float64Array]:
     """Each car's metres along the route, and to its left."""
     rows = (np.arange(group) + 1) // 2
-    room = line.half_width_m - HALF_WIDTH_M - 1.5 * START_MARGIN_M
+    along = rows.astype(float) * -V_BACK_M
+    left, right = line.sides(along)
+    room = (left + right).min() / 2 - HALF_WIDTH_M - 1.5 * START_MARGIN_M
     step = min(V_SIDE_M, room / max(group // 2, 1))
     # However narrow the V, the two cars of a row need room between them if the road has it.
     offsets = np.maximum(rows * step, (rows > 0) * min(room, HALF_WIDTH_M + 1.1 * START_MARGIN_M))
-    return rows.astype(float) * -V_BACK_M, offsets * np.where(np.arange(group) % 2, 1, -1)
+    return along, (left - right) / 2 + offsets * np.where(np.arange(group) % 2, 1, -1)
 
 
 def check_starts(starts: RecordArray, surface: shapely.Geometry, obstacles: RecordArray) -> None:
@@ -87,10 +93,11 @@ def _check_place(key: str, thing: Obstacle | Traffic, lines: list[CentreLine]) -
         raise ValueError(
             f"{key}.along: {thing.along:g} m is past the route's end at {line.length_m:.1f} m"
         )
-    if abs(thing.offset or 0) > line.half_width_m:
+    station = line.stations[round(thing.along / line.spacing_m)]
+    if not -station["right"] <= (thing.offset or 0) <= station["left"]:
         raise ValueError(
-            f"{key}.offset: {thing.offset:g} m is off the road,"
-            f" which reaches {line.half_width_m:g} m each way"
+            f"{key}.offset: {thing.offset:g} m is off the road, which reaches"
+            f" {station['left']:g} m to the left there and {station['right']:g} m to the right"
         )
 
 
@@ -119,7 +126,8 @@ def place_lanes(spec: TrackSpec, lines: list[CentreLine]) -> RecordArray:
         if crossing and traffic.offset is not None:
             raise ValueError(f"traffic[{i}].offset: crossing traffic has no offset")
         first = sum(len(each.stations) for each in lines[: traffic.route])
-        offset = line.half_width_m / 2 if traffic.offset is None else traffic.offset
+        offset = line.stations["left"].min() / 2 if traffic.offset is None else traffic.offset
         along = min(traffic.along, line.length_m - 1e-6)  # keeps a station on each side of it
-        lanes[i] = (crossing, first, line.spacing_m, along, offset, traffic.speed)
+        lap_m = line.length_m if line.is_loop else 0
+        lanes[i] = (crossing, first, line.spacing_m, along, offset, traffic.speed, lap_m)
     return lanes

@@ -1,19 +1,29 @@
 """The track file: its tables, their limits, and reading one. See docs/files.md."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from inputcheck.files import read_toml
 from inputcheck.values import Fields, checked
+from jitcore.arrays import Float64Array
 
-MAX_FILE_BYTES = 2_000_000
+MAX_FILE_BYTES, MAX_POINTS, MAX_COORDINATE_M = 2_000_000, 20_000, 100_000
+MIN_WIDTH_M, MAX_WIDTH_M = 4, 200
+JOIN_M = 1.0  # a route whose ends are this near each other is a loop
 BUILT_IN = Path(__file__).parent.parent / "tracks"
 
-Coordinate = Annotated[float, Meta(ge=-100_000, le=100_000)]
+Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M)]
 Point = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
-Width = Annotated[float, Meta(ge=4, le=200)]
+Width = Annotated[float, Meta(ge=MIN_WIDTH_M, le=MAX_WIDTH_M)]
+Reach = Annotated[float, Meta(ge=0, le=MAX_WIDTH_M)]
+LeftAndRight = Annotated[tuple[Reach, ...], Meta(min_length=2, max_length=2)]
+Laps = Annotated[int, Meta(ge=1, le=100)]
+Seconds = Annotated[float, Meta(ge=0.1, le=100_000)]
 Along = Annotated[float, Meta(ge=0, le=100_000)]
 Offset = Annotated[float, Meta(ge=-200, le=200)]
 Side = Annotated[float, Meta(ge=0.1, le=200)]
@@ -23,8 +33,28 @@ RouteIndex = Annotated[int, Meta(ge=0)]
 class Route(Fields, frozen=True, kw_only=True):
     """The way from one start to its finish: x, y and perhaps a height at each point, in metres."""
 
-    points: Annotated[tuple[Point, ...], Meta(min_length=2, max_length=20_000)]
-    width: Width = 30.0
+    points: Annotated[tuple[Point, ...], Meta(min_length=2, max_length=MAX_POINTS)]
+    width: Width | tuple[Width | LeftAndRight, ...] = 30.0  # one for all, or one for each point
+    checkpoints: Annotated[int, Meta(ge=1, le=1000)] | None = None  # in each lap
+    checkpoint_spacing: Annotated[float, Meta(ge=10, le=100_000)] | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.width, tuple) and len(self.width) != len(self.points):
+            raise ValueError(f"it has {len(self.points)} points, but {len(self.width)} widths")
+        if self.checkpoints and self.checkpoint_spacing:
+            raise ValueError("give checkpoints or checkpoint_spacing, not both")
+
+    @property
+    def is_loop(self) -> bool:
+        """Whether its ends meet."""
+        first, last = ((*point, 0.0)[:3] for point in (self.points[0], self.points[-1]))
+        return math.dist(first, last) <= JOIN_M
+
+    def sides(self) -> Float64Array:
+        """The (points, 2) distances from the centre line to the left and to the right edge."""
+        if not isinstance(self.width, tuple):
+            return np.full((len(self.points), 2), self.width / 2)
+        return np.array([x if isinstance(x, tuple) else (x / 2, x / 2) for x in self.width])
 
 
 class Obstacle(Fields, frozen=True, kw_only=True):
@@ -54,9 +84,22 @@ class TrackSpec(Fields, frozen=True, kw_only=True):
         name="obstacle", default=()
     )
     traffic: Annotated[tuple[Traffic, ...], Meta(max_length=200)] = ()
-    format_version: Literal[1] = 1
+    laps: Laps = 1
+    seconds: Seconds | None = None
+    format_version: Literal[1, 2] = 1
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether it plays by rules version 1, as the thesis's tracks do."""
+        return self.format_version == 1 and not any(route.is_loop for route in self.routes)
 
 
 def read_track_spec(path: Path) -> TrackSpec:
-    """Read and check a track file."""
-    return checked(read_toml(path, MAX_FILE_BYTES), TrackSpec, str(path))
+    """Read and check a track file. One that uses a key of version 2 is of that version."""
+    spec = checked(read_toml(path, MAX_FILE_BYTES), TrackSpec, str(path))
+    has_new_routes = any(
+        isinstance(route.width, tuple) or route.checkpoints or route.checkpoint_spacing
+        for route in spec.routes
+    )
+    is_new = has_new_routes or spec.laps > 1 or spec.seconds
+    return replace(spec, format_version=2) if is_new else spec

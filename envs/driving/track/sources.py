@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from envs.driving.arguments import FileArguments, GeneratedArguments
+from envs.driving.arguments import CustomArguments, FileArguments, GeneratedArguments
+from envs.driving.track import altering, importers
 from envs.driving.track.build import Track, build_track
 from envs.driving.track.schema import TrackSpec, read_track_spec
 from envs.simulation import checked_levels
@@ -19,7 +20,7 @@ _built = lru_cache(maxsize=16)(build_track)  # every batch of a run asks for the
 
 
 class TrackSource(NamedTuple):
-    """All of a source's tracks must have as many cars, and as much traffic, as its first."""
+    """All of a source's tracks must have its first's count of cars and traffic, and time limit."""
 
     first: Track
     of_seed: Callable[[int], Track] | None = None  # None if `first` is the only one
@@ -28,9 +29,31 @@ class TrackSource(NamedTuple):
 
 def from_file(path: Path, arguments: FileArguments) -> TrackSource:
     """The one track in a file, as the arguments alter it."""
-    spec = read_track_spec(path)
+    return _only(read_track_spec(path), path, arguments)
+
+
+def from_users_file(arguments: CustomArguments) -> TrackSource:
+    """The same for `track`, which may also be a published centre line."""
+    if not arguments.track:
+        raise ValueError("it needs a track file, as track=PATH")
+    path = Path(arguments.track).expanduser()
+    if path.suffix.lower() in importers.CSV + importers.GEOJSON:
+        spec = importers.import_track(path, arguments.scale, arguments.width)
+        arguments = replace(arguments, width=None)
+    elif arguments.scale != 1:
+        spec = altering.scaled(read_track_spec(path), arguments.scale)
+    else:
+        spec = read_track_spec(path)
+    spec = replace(spec, laps=arguments.laps or spec.laps)
+    return _only(spec if arguments.heights else altering.flattened(spec), path, arguments)
+
+
+def _only(spec: TrackSpec, path: Path, arguments: FileArguments) -> TrackSource:
     try:
-        return TrackSource(_built(_altered(spec, arguments), (arguments.cars,) * len(spec.routes)))
+        spec = altering.without_obstacles(spec, arguments.without_obstacles)
+        if arguments.width:
+            spec = altering.with_width(spec, arguments.width)
+        return TrackSource(_built(spec, (arguments.cars,) * len(spec.routes)))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -58,18 +81,3 @@ class _Generator(Generic[Chosen]):
 @lru_cache(maxsize=128)  # every batch of a generation asks for the same few
 def _generated(generate: Callable[[Hashable, int], Track], arguments: Hashable, seed: int) -> Track:
     return generate(arguments, seed)
-
-
-def _altered(spec: TrackSpec, arguments: FileArguments) -> TrackSpec:
-    """Leave out obstacles, and scale the road across its width with everything on it."""
-    if any(i >= len(spec.obstacles) for i in arguments.without_obstacles):
-        raise ValueError(f"without_obstacles: there are {len(spec.obstacles)}, counted from 0")
-    kept = [o for i, o in enumerate(spec.obstacles) if i not in arguments.without_obstacles]
-    scale = 1.0 if arguments.width is None else arguments.width / spec.routes[0].width
-    return TrackSpec(
-        routes=tuple(replace(route, width=route.width * scale) for route in spec.routes),
-        obstacles=tuple(
-            replace(o, offset=o.offset * scale, size=(o.size[0], o.size[1] * scale)) for o in kept
-        ),
-        traffic=tuple(replace(t, offset=t.offset and t.offset * scale) for t in spec.traffic),
-    )

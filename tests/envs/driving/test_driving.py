@@ -360,8 +360,8 @@ def test_more_obstacles_than_fit_are_refused():
 
 
 def test_routes_may_have_unequal_groups_and_checkpoints():
-    routes = tuple(Route(points=((0, y), (300, y))) for y in (0, 100))
-    track = build_track(TrackSpec(routes=routes), groups=(1, 2), checkpoints=(3, 12))
+    routes = tuple(Route(points=((0, 9 * n), (300, 9 * n)), checkpoints=n) for n in (3, 12))
+    track = build_track(TrackSpec(routes=routes), groups=(1, 2))
     simulation = Driving(1, DrivingArguments(noise=0), TrackSource(track))
     simulation.reset(np.arange(1), [0])
     rewards = []
