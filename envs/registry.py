@@ -90,7 +90,12 @@ def register_ours() -> None:
                 f"{shape}, {level.lower()}",
             )
     register("CollectiveDrive-Random", f"{driving}:RANDOM", "A new track from each reset's seed")
-    register("CollectiveDrive-Custom", f"{driving}:CUSTOM", "Your own track file, as track=PATH")
+    register("CollectiveDrive-Circuit", f"{driving}:CIRCUIT", "A new racing circuit from each seed")
+    register(
+        "CollectiveDrive-Custom",
+        f"{driving}:CUSTOM",
+        "Your own TOML, CSV or GeoJSON, as track=PATH",
+    )
     register(
         "RiverCrossing", f"{river}.grid_task:GridTask", "Move, and carry stones to bridge a river"
     )

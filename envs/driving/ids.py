@@ -6,6 +6,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from envs.driving.arguments import (
+    CircuitArguments,
     CustomArguments,
     DrivingArguments,
     FileArguments,
@@ -13,6 +14,7 @@ from envs.driving.arguments import (
     TrainingArguments,
 )
 from envs.driving.simulation import Driving
+from envs.driving.track.circuits import random_circuit
 from envs.driving.track.generators import random_track
 from envs.driving.track.schema import BUILT_IN
 from envs.driving.track.sources import TrackSource, from_file, from_users_file, generated
@@ -51,4 +53,5 @@ TRACK4_EASY = _built_in("track4-easy")
 TRACK4_MEDIUM = _built_in("track4-medium")
 TRACK4_HARD = _built_in("track4-hard")
 RANDOM = DrivingId(RandomArguments, partial(generated, random_track))
+CIRCUIT = DrivingId(CircuitArguments, partial(generated, random_circuit))
 CUSTOM = DrivingId(CustomArguments, from_users_file)
