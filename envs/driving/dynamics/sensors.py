@@ -118,17 +118,14 @@ def bearing_of(x: float, y: float, car: Body) -> float:
 
 @helper
 def _scan_faces(fan: Fan, track: TrackArrays, cell: Cell, car: Body) -> None:
-    x, y, cos, sin, looks_back = car.x, car.y, car.cos, car.sin, fan.reach > 1
+    x, y, cos, sin = car.x, car.y, car.cos, car.sin
     station = track.stations[cell.station]
     sees_only_ahead = cos * station.cos + sin * station.sin >= fan.reach
     for entry in range(cell.first, cell.ahead if sees_only_ahead else cell.last):
         face = track.faces[track.nearby[entry]]
         nx, ny = face.nx * cos + face.ny * sin, face.ny * cos - face.nx * sin
         distance, along = clearance(face, x, y), abreast(face, x, y)
-        first, last = face.first - along, face.last - along
-        ahead = distance * nx > min(first * ny, last * ny)
-        if (distance > 0) & (ahead | looks_back):
-            _scan(fan, nx, ny, distance, first, last, face.kind)
+        _scan(fan, nx, ny, distance, face.first - along, face.last - along, face.kind)
 
 
 @helper
@@ -141,11 +138,10 @@ def _scan_vehicle(fan: Fan, car: Body, other: Body, kind: Kind) -> None:
         return
     nx, ny = other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
     for depth, half in ((HALF_LENGTH_M, HALF_WIDTH_M), (HALF_WIDTH_M, HALF_LENGTH_M)):
-        if nx * x + ny * y < 0:  # of two opposite sides, only the nearer can be seen
-            nx, ny = -nx, -ny
+        nearer = math.copysign(1.0, nx * x + ny * y)  # of two opposite sides, the one that is seen
+        nx, ny = nearer * nx, nearer * ny
         distance, along = nx * x + ny * y - depth, nx * y - ny * x
-        if distance > 0:
-            _scan(fan, nx, ny, distance, along - half, along + half, kind.value)
+        _scan(fan, nx, ny, distance, along - half, along + half, kind.value)
         nx, ny = -ny, nx
 
 
@@ -166,6 +162,8 @@ def _scan(
     which is sound for wedges up to 90 degrees wide.
     """
     nx, ny, depth, tiny = _f32(normal_x), _f32(normal_y), _f32(distance), _f32(1e-12)
+    # A face that is turned away gets no length. A branch around it would often be mispredicted.
+    last = last if distance > 0 else -math.inf
     for lane in range(LANES):
         x, y = fan.right_x[lane], fan.right_y[lane]
         low = max(depth * (nx * y - ny * x) / max(nx * x + ny * y, tiny), _f32(first))
