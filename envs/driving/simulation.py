@@ -141,7 +141,7 @@ class Driving(Simulation):
         tracks = self.choose_levels(worlds, seeds) if self.levels else seeds
         self.store.assign(self.cars.worlds["track"], worlds, tracks)
         self._batch = tick.Batch(self._rules, self._sensors, self.store.tracks, self.cars, self.out)
-        tick.start(self._batch, worlds, seeds)
+        tick.start(self._batch, np.array(worlds, np.int64), np.array(seeds, np.uint64))
         if self._box2d:
             self._box2d.forget(worlds)
 

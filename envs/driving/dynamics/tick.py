@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from envs.driving.dynamics.contacts import move_world
 from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
@@ -25,11 +27,13 @@ from envs.driving.state import (
 from envs.driving.track.grid import cell_at
 from envs.simulation import Outcome, begin_episode, begin_step, end_step, is_running
 from jitcore.arrays import Float32Array, Int64Array, UInt64Array
-from jitcore.compiler import helper, kernel, one_type_kernel
+from jitcore.compiler import helper, one_type_kernel
+from jitcore.memory import prefetch_item
 from jitcore.rng import uniform
 
 # At `noise` 1, the most by which a start is moved or turned, and traffic runs ahead of time.
 START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0
+CACHED_TRACKS = 16  # with more in one batch, a step mostly waits for memory
 
 
 class Batch(NamedTuple):
@@ -47,6 +51,8 @@ def advance(batch: Batch, actions: Float32Array, max_steps: int) -> None:
     """One tick of the fast engine."""
     cars = batch.cars
     for world in range(len(cars.worlds)):
+        if len(batch.tracks.summary) > CACHED_TRACKS and world + 3 < len(cars.worlds):
+            _prefetch(batch, world)
         if begin_step(batch.out, world):
             track = _track_of(batch, world)
             _steer(batch, track, world, actions)
@@ -72,7 +78,7 @@ def after_moving(batch: Batch, max_steps: int) -> None:
             end_step(batch.out, world, max_steps)
 
 
-@kernel
+@one_type_kernel
 def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array) -> None:
     """Begin an episode in each of `worlds`, on the track that it has been given."""
     for i in range(len(worlds)):
@@ -100,6 +106,29 @@ def _track_of(batch: Batch, world: int) -> TrackArrays:
         tracks.lanes[row],
         tracks.starts[row],
     )
+
+
+@helper
+def _prefetch(batch: Batch, world: int) -> None:
+    """A cell leads to a list, and that to faces. Fetch each for a world that is soon to step."""
+    cars, drivers = batch.cars, batch.cars.drivers
+    third, second = _track_of(batch, world + 3), _track_of(batch, world + 2)
+    first, listed = _track_of(batch, world + 1), -1
+    prefetch_item(third.summary, 0)
+    prefetch_item(third.lanes, 0)
+    for i in range(drivers.shape[1]):
+        driver = drivers[world + 3, i]
+        prefetch_item(third.cells, driver.cell)
+        prefetch_item(third.gates, driver.first_gate + cars.checkpoints[world + 3, i])
+        cell = second.cells[drivers[world + 2, i].cell]
+        prefetch_item(second.nearby, cell.first)
+        prefetch_item(second.stations, cell.station)
+        prefetch_item(second.stations, cell.station + 1)
+        cell = first.cells[drivers[world + 1, i].cell]
+        if batch.out.active[world + 1, i] and abs(cell.station - listed) > 2:
+            listed = np.int64(cell.station)
+            for entry in range(cell.first, cell.ahead):
+                prefetch_item(first.faces, first.nearby[entry])
 
 
 @helper

@@ -30,7 +30,8 @@ def road_surface(lines: list[CentreLine], apron_m: float, is_classic: bool) -> s
     narrowest_m = min((line.stations["left"] + line.stations["right"]).min() for line in lines)
     surface = shapely.simplify(surface, WALL_TOLERANCE * narrowest_m)
     surface = shapely.segmentize(surface, MAX_FACE_M)
-    return shapely.orient_polygons(surface)
+    oriented: shapely.Geometry = shapely.orient_polygons(surface)
+    return oriented
 
 
 def _strips(line: CentreLine, along: Float64Array) -> list[shapely.Geometry]:
