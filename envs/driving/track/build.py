@@ -13,7 +13,7 @@ from envs.driving.track.centre_line import MAX_LENGTH_M, STATION_M, CentreLine, 
 from envs.driving.track.gates import count_checkpoints, gates_across, stretch_to_walls
 from envs.driving.track.grid import build_grid
 from envs.driving.track.placing import (
-    V_BACK_M,
+    apron_for,
     check_starts,
     corners,
     place_lanes,
@@ -62,7 +62,7 @@ def build_track(spec: TrackSpec, groups: tuple[int, ...]) -> Track:
         groups: How many cars start on each route.
     """
     lines = _trace_all(spec)
-    apron_m = max(max(groups) // 2, 2) * V_BACK_M + 10
+    apron_m = apron_for(lines, groups)
     surface = road_surface(lines, apron_m, spec.is_classic)
     obstacles = place_obstacles(spec, lines)
     rings = [shapely.get_coordinates(r) for r in shapely.get_rings(shapely.get_parts(surface))]

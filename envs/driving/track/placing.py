@@ -46,12 +46,22 @@ def place_starts(
     return starts
 
 
+def apron_for(lines: list[CentreLine], groups: tuple[int, ...]) -> float:
+    """The metres of road that the cars need behind a route's start."""
+    furthest_m = max(-_starting_v(*each)[0][-1] for each in zip(lines, groups, strict=True))
+    return max(float(furthest_m), 2 * V_BACK_M) + 10
+
+
 def _starting_v(line: CentreLine, group: int) -> tuple[Float64Array, Float64Array]:
     """Each car's metres along the route, and to its left."""
     rows = (np.arange(group) + 1) // 2
     along = rows.astype(float) * -V_BACK_M
     left, right = line.sides(along)
     room = (left + right).min() / 2 - HALF_WIDTH_M - 1.5 * START_MARGIN_M
+    if group > 2 and room <= HALF_WIDTH_M + START_MARGIN_M:  # too narrow for two abreast
+        along = np.arange(group, dtype=float) * -V_BACK_M
+        left, right = line.sides(along)
+        return along, (left - right) / 2
     step = min(V_SIDE_M, room / max(group // 2, 1))
     # However narrow the V, the two cars of a row need room between them if the road has it.
     offsets = np.maximum(rows * step, (rows > 0) * min(room, HALF_WIDTH_M + 1.1 * START_MARGIN_M))
