@@ -23,7 +23,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     seconds: The time limit; by default the track's own, or one that suits its length.
     on_collision: "stop" ends a car at its first touch; "penalise" multiplies its score by 0.9.
     reward: "thesis" pays at each checkpoint; "dense" also pays for the way to the next.
-    crash_cost: Taken from a car's score for each collision, to teach caution.
+    crash_cost: Each collision also costs a car this share of its score, to teach caution.
     sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
     typed_sensors: Also observe the kind of thing that each wedge sees.
     lookahead: Also observe the road's bearing at these distances; True for 8, 16, 30, 50 and 80 m.
@@ -38,7 +38,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     seconds: Seconds | None = None
     on_collision: Literal["penalise", "stop"] = "stop"
     reward: Literal["thesis", "dense"] = "thesis"
-    crash_cost: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    crash_cost: Annotated[float, Meta(ge=0, le=1)] = 0.0
     sensors: Literal["thesis", "focused"] | Wedges = "thesis"
     typed_sensors: bool = False
     lookahead: bool | Distances = False

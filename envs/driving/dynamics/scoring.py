@@ -58,6 +58,7 @@ def score(rules: Rules, car: Body, driver: Driver, gate: Gate, passed: int, hits
             progress += 1 - math.sqrt((gate.x - car.x) ** 2 + (gate.y - car.y) ** 2) / gate.gap
         else:
             progress += min((driver.along - driver.leg_start) / (gate.along - driver.leg_start), 1)
-    if hits and not rules.stop_on_collision and progress > 0:
-        progress *= COLLISION_FACTOR**hits
-    return progress / driver.gates - rules.crash_cost * hits
+    if hits and progress > 0:
+        factor = 1.0 if rules.stop_on_collision else COLLISION_FACTOR
+        progress *= (factor * (1 - rules.crash_cost)) ** hits
+    return progress / driver.gates

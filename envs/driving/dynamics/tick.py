@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from envs.driving.dynamics.contacts import move_world
 from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
@@ -125,8 +123,8 @@ def _prefetch(batch: Batch, world: int) -> None:
         prefetch_item(second.stations, cell.station)
         prefetch_item(second.stations, cell.station + 1)
         cell = first.cells[drivers[world + 1, i].cell]
-        if batch.out.active[world + 1, i] and abs(cell.station - listed) > 2:
-            listed = np.int64(cell.station)
+        if batch.out.active[world + 1, i] and abs(int(cell.station) - listed) > 2:
+            listed = int(cell.station)
             for entry in range(cell.first, cell.ahead):
                 prefetch_item(first.faces, first.nearby[entry])
 
