@@ -41,8 +41,9 @@ class Settings(Fields, frozen=True, kw_only=True):
     """Whether an episode that ends with info["died"] forfeits that genome's later ones."""
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     """The same seed gives the same run, on any number of cores."""
-    scaling: Literal["none", "fixed", "running"] = "none"
-    """Centre and scale each observed value: once, by random play, or again in each generation."""
+    scaling: Literal["none", "fixed", "running", "all"] = "none"
+    """Centre and scale observed values: once, by random play, or again in each generation. Both
+    leave alone those within [-1, 1]; all is running, without that exception."""
     target: Annotated[float, Meta(ge=-1e300, le=1e300)] | None = None
     """Stop once the champion's return reaches this."""
 

@@ -33,7 +33,7 @@ class Changes(TypedDict, total=False):
     episode_seeds: Literal["shared", "own"]
     fatal_events: bool
     seed: int | None
-    scaling: Literal["none", "fixed", "running"]
+    scaling: Literal["none", "fixed", "running", "all"]
     target: float | None
     search: Literal["objective", "novelty", "hybrid"] | None
     behaviour: str | Behaviour | None

@@ -32,9 +32,8 @@ def already_scaled(team: Team) -> BoolArray:
     return np.asarray(each.all(keepdims=True) if len(team.input_shape) > 1 else each)
 
 
-def measure_scaling(surveys: Sequence[Survey], seed: int) -> Scaling | None:
-    """Take each value's mean and standard deviation, unless it is `already_scaled`."""
-    is_scaled = already_scaled(surveys[0].team)
+def measure_scaling(surveys: Sequence[Survey], seed: int, is_scaled: BoolArray) -> Scaling | None:
+    """Take each value's mean and standard deviation, unless it `is_scaled`."""
     if is_scaled.all():
         return None
     seeds = draw_seeds(Stream.SCALING, seed, 0, (len(surveys), math.ceil(EPISODES / len(surveys))))

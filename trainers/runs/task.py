@@ -74,8 +74,8 @@ class Task:
         self.optimiser = spec.optimiser or users_optimiser(settings.optimiser)
         self._activations = activations_in(settings)
         # A starting champion would act otherwise if its scaling moved.
-        self.scaling_runs = settings.scaling == "running" and spec.init is None
-        self.already_scaled = already_scaled(first.team)
+        self.scaling_runs = settings.scaling in ("running", "all") and spec.init is None
+        self.already_scaled = already_scaled(first.team) & (settings.scaling != "all")
         if settings.fatal_events and "died" not in first.first_info:
             raise ValueError(f'fatal_events needs info["died"], which {self.env} does not give')
         self._inputs = input_files(first.spec, settings.env_args)
@@ -87,10 +87,9 @@ class Task:
 
     def first_scaling(self) -> Scaling | None:
         """The scaling of a run that now begins."""
-        settings = self.spec.settings
-        measured = (
-            None if settings.scaling == "none" else measure_scaling(self.surveys, settings.seed)
-        )
+        settings, measured = self.spec.settings, None
+        if settings.scaling != "none":
+            measured = measure_scaling(self.surveys, settings.seed, self.already_scaled)
         return self.warm_start.scaling(measured) if self.warm_start else measured
 
     def check_as_format_1_played(self) -> None:
@@ -173,7 +172,7 @@ def find_behaviour(
     names = tuple(settings.optimiser_args.get("measures", ()))
     if settings.search != "objective":
         raise ValueError("search: MAP-Elites keeps its own diversity, so it goes by return alone")
-    if settings.scaling == "running":
+    if settings.scaling in ("running", "all"):
         raise ValueError("scaling: MAP-Elites keeps its networks, so it must be fixed or none")
     if settings.behaviour == "auto":
         return NamedMeasures(names or default_measures(task))

@@ -9,7 +9,7 @@ from run_files import SMALL, TRACK1, contents
 from trainers import load_champion, score, train
 from trainers.rollouts.env_spec import EnvSpec
 from trainers.rollouts.evaluator import Evaluator
-from trainers.rollouts.random_play import measure_scaling
+from trainers.rollouts.random_play import already_scaled, measure_scaling
 from trainers.rollouts.seeds import Stream, draw_seeds
 from trainers.rollouts.survey import survey
 
@@ -44,7 +44,8 @@ class Gauges(gym.Env):
 
 
 def measured(env, **arguments):
-    return measure_scaling([survey(EnvSpec(env, arguments))], seed=0)
+    task = survey(EnvSpec(env, arguments))
+    return measure_scaling([task], seed=0, is_scaled=already_scaled(task.team))
 
 
 def test_each_kind_of_value_gets_a_spread_that_suits_it():
