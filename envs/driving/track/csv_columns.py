@@ -24,6 +24,7 @@ _HEADINGS = {
     "": ("", "i", "id", "index", "n", "no", "point", "s", "0 unnamed"),  # known, and of no use
 }
 _UNNAMED = {2: ["x", "y"], 4: ["x", "y", "right", "left"]}  # as racing lines are published
+_CELL_ERROR = re.compile(r'"?#[A-Z0/#]{2,}[!?]?"?[,;\t]')  # such as a spreadsheet's #N/A
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -58,7 +59,7 @@ def _split(lines: list[str]) -> tuple[str, list[Row]]:
     delimiter = next((each for each in ";\t," if each in sample[len(sample) // 2]), " ")
     rows = []
     for number, line in enumerate(lines, 1):
-        is_comment = line.lstrip('" ').startswith("#")
+        is_comment = line.lstrip('" ').startswith("#") and not _CELL_ERROR.match(line)
         try:
             (cells,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
         except csv.Error as error:

@@ -123,7 +123,8 @@ def _closed_if_a_loop(table: Float64Array) -> Float64Array:
     chords, gap = _chords(table), _chords(table[[-1, 0]])[0]
     if gap <= JOIN_M:
         return np.vstack([table[:-1], table[0]])
-    spacing = max(np.median(chords), (chords[0] + chords[-1]) / 2)
+    # Points may be sparser around the ends, but an open road that ends in long straights is open.
+    spacing = max(np.median(chords), min(chords[0], chords[-1], chords.sum() / 50))
     if gap > min(CLOSING_SPACINGS * spacing, 0.4 * chords.sum()):
         return table
     heading = table[1, :2] - table[0, :2]
