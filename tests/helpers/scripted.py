@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from envs.driving.dynamics.motion import MAX_STEER_RAD, WHEELBASE_M
+from envs.driving.state import MAX_SPEED_MPS
 
 TRACKS = ["CollectiveDrive-Track1"] + [
     f"CollectiveDrive-Track{number}-{level}"
@@ -13,7 +14,7 @@ TRACKS = ["CollectiveDrive-Track1"] + [
 
 
 def play_batch(name, policy, episodes, seed=0, **arguments):
-    """Give each episode's return, and the last info. `policy` maps (..., 7) to (..., 2)."""
+    """Give each episode's return, and the last info. `policy` maps (..., values) to (..., 2)."""
     env = gym.make_vec(name, episodes, autoreset_mode="Disabled", **arguments)
     observations, info = env.reset(seed=seed)
     returns, done = np.zeros(episodes), np.zeros(episodes, bool)
@@ -83,3 +84,15 @@ class CarefulDriver:
                     target = 0.5 * (apart.real - 12) if apart.real > 12 else target
             actions += [steer, target - abs(velocities[i])]
         return np.array(actions)
+
+
+ROAD_SENSORS = {"lookahead": (7, 15, 30)}
+
+
+def follow_road(observation):
+    """Steer for the centre line, and slow for bends. It needs `ROAD_SENSORS`."""
+    near, middle, far = np.moveaxis(np.pi * observation[..., -3:], -1, 0)
+    steer = np.arctan(2 * WHEELBASE_M * np.sin(near) / 7) / MAX_STEER_RAD
+    bend = np.maximum(abs(middle) / 7.5, abs(far) / 15)
+    target_mps = np.sqrt(5 / (bend + 1e-6)).clip(6, 20)
+    return np.stack([steer, target_mps - MAX_SPEED_MPS * observation[..., 6]], axis=-1)

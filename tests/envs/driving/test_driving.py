@@ -53,7 +53,7 @@ def surface_of(track):
 
 
 @pytest.mark.parametrize("sensors", ["thesis", "focused", [(c, 40) for c in range(-160, 181, 34)]])
-@pytest.mark.parametrize("name", ["Track1", "Track3-Hard", "Random"])
+@pytest.mark.parametrize("name", ["Track1", "Track3-Hard", "Random", "Circuit"])
 def test_sensors_agree_with_shapely(name, sensors):
     extra = {"hills": 0, "merges": 2, "traffic": 8, "length": 400} if name == "Random" else {}
     env = gym.make(
@@ -104,10 +104,10 @@ def test_sensors_agree_with_shapely(name, sensors):
                     kind = round(4 * readings[count + 2 + k])
                     assert gaps[kind - 1] - gaps.min() < 0.01 if kind else gaps.min() > 49.99
                     kinds_seen.add(kind)
-    assert {1, 2, 4} <= kinds_seen
+    assert kinds_seen >= ({1, 4} if name == "Circuit" else {1, 2, 4})
 
 
-@pytest.mark.parametrize("name", ["Track1", "Track2-Hard", "Track4-Hard", "Random"])
+@pytest.mark.parametrize("name", ["Track1", "Track2-Hard", "Track4-Hard", "Random", "Circuit"])
 def test_no_car_leaves_the_road_at_top_speed(name):
     extra = {"merges": 2, "width": 12, "curves": 2.5, "traffic": 10} if name == "Random" else {}
     worlds, chance = 48, np.random.default_rng(1)
