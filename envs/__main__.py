@@ -1,4 +1,4 @@
-"""`python -m envs list | draw ID | play ID`."""
+"""`python -m envs list | draw ID | save ID | play ID`."""
 
 import sys
 from collections.abc import Callable
@@ -37,6 +37,23 @@ def draw(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = 
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", MARK)
     Image.fromarray(simulation.overview(0)).save(out, pnginfo=text, comment=MARK)
+    print(f"Saved {out}")
+
+
+def save(id: str, /, out: Path | None = None, seed: int = 0, env_arg: EnvArgs = ()) -> None:
+    """Save a driving id's track as a file, to edit and to play as CollectiveDrive-Custom.
+
+    Args:
+        id: An id from `list`.
+        out: A new file; ID-SEED.toml unless given.
+        seed: The reset's seed.
+        env_arg: An argument of the environment, such as cars=5. May be repeated.
+    """
+    simulation = simulate(id, 1, parse_pairs(env_arg))
+    simulation.reset(np.zeros(1, np.int64), [seed])
+    text, out = simulation.track_file(0), out or Path(f"{id}-{seed}.toml")
+    with out.open("x", encoding="utf-8") as file:
+        file.write(text)
     print(f"Saved {out}")
 
 
@@ -95,7 +112,12 @@ def _read_keys(held: set[str]) -> set[str]:
 def main() -> None:
     """Run the command."""
     try:
-        commands: dict[str, Callable[..., None]] = {"list": list_ids, "draw": draw, "play": play}
+        commands: dict[str, Callable[..., None]] = {
+            "list": list_ids,
+            "draw": draw,
+            "save": save,
+            "play": play,
+        }
         tyro.extras.subcommand_cli_from_dict(commands, prog="python -m envs")
     except (ValueError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -91,6 +91,12 @@ def register_ours() -> None:
             )
     register("CollectiveDrive-Random", f"{driving}:RANDOM", "A new track from each reset's seed")
     register("CollectiveDrive-Circuit", f"{driving}:CIRCUIT", "A new racing circuit from each seed")
+    for name, summary in {
+        "Junction": "Four arms cross, and each car has its own exit",
+        "Roundabout": "Four arms meet at an island, and each car has its own exit",
+        "Bottleneck": "Two queues meet where the road narrows",
+    }.items():
+        register(f"CollectiveDrive-{name}", f"{driving}:{name.upper()}", summary)
     register(
         "CollectiveDrive-Custom",
         f"{driving}:CUSTOM",

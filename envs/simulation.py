@@ -326,6 +326,10 @@ class Simulation(ABC):
         """A new array, with a row of `state_space` a world: by default, all observations."""
         return self.out.observations.reshape(self.worlds, -1).copy()
 
+    def track_file(self, world: int) -> str:
+        """The text of a file that holds a world's track, for `python -m envs save`."""
+        raise ValueError(f"{self.name} has no track to save")
+
     def picture(self, world: int) -> UInt8Array:
         """Draw a world as RGB, with nothing that is not in it, so that agents can learn from it."""
         raise NotImplementedError
@@ -351,9 +355,12 @@ class Simulation(ABC):
         lines = [f"{self.name}: {inspect.getdoc(type(self))}"]
         if self.arguments is not None:
             lines += ["", "Arguments:"]
+            meanings = {}
             for kind in reversed(type(self.arguments).__mro__):
                 for line in inspect.cleandoc(kind.__doc__ or "").splitlines():
                     name, _, meaning = line.partition(": ")
                     if name in self.arguments.__struct_fields__:
-                        lines.append(f"    {name}={getattr(self.arguments, name)!r:.40}: {meaning}")
+                        meanings[name] = meaning  # a subclass's replaces its base's
+            for name, meaning in meanings.items():
+                lines.append(f"    {name}={getattr(self.arguments, name)!r:.40}: {meaning}")
         return "\n".join(lines)

@@ -12,6 +12,8 @@ Value = TypeVar("Value")
 # with a bounded number, that crashes msgspec 0.23 during garbage collection.
 Span: TypeAlias = Value | Annotated[tuple[Value, ...], Meta(min_length=2, max_length=2)]
 
+USUAL_CARS = 3
+Group = Annotated[int, Meta(ge=1, le=15)]
 Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=0, le=90)]]
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]
 Distances = Annotated[tuple[Annotated[float, Meta(gt=0, le=1000)], ...], Meta(max_length=64)]
@@ -27,6 +29,8 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
     typed_sensors: Also observe the kind of thing that each wedge sees.
     lookahead: Also observe the road's bearing at these distances; True for 8, 16, 30, 50 and 80 m.
+    neighbours: Also observe this many nearest vehicles.
+    threats: Also observe this many vehicles that are most likely to hit the car.
     actions: "continuous", or "discrete" for 15 choices.
     physics: "fast", or "box2d" to let Box2D do the motion and contacts.
     noise: Scales the seeded noise in the start and in traffic's timing.
@@ -34,7 +38,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     camera: The car that pictures follow, from 0; by default they hold all that still drive.
     """
 
-    cars: Annotated[int, Meta(ge=1, le=15)] = 3
+    cars: Group = USUAL_CARS
     seconds: Seconds | None = None
     on_collision: Literal["penalise", "stop"] = "stop"
     reward: Literal["thesis", "dense"] = "thesis"
@@ -42,6 +46,8 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     sensors: Literal["thesis", "focused"] | Wedges = "thesis"
     typed_sensors: bool = False
     lookahead: bool | Distances = False
+    neighbours: Annotated[int, Meta(ge=0, le=64)] = 0
+    threats: Annotated[int, Meta(ge=0, le=64)] = 0
     actions: Literal["continuous", "discrete"] = "continuous"
     physics: Literal["fast", "box2d"] = "fast"
     noise: Annotated[float, Meta(ge=0, le=1)] = 1.0
@@ -74,6 +80,7 @@ class CustomArguments(FileArguments, frozen=True, kw_only=True):
     heights: False makes the track flat.
     """
 
+    cars: Group | None = None  # type: ignore[assignment]  # the usual, or the file's own
     track: str = ""
     laps: Laps | None = None
     scale: Annotated[float, Meta(ge=1e-6, le=1e6)] = 1.0
@@ -122,3 +129,20 @@ class CircuitArguments(GeneratedArguments, frozen=True, kw_only=True):
     width: Span[Annotated[float, Meta(ge=6, le=25)]] = (8.0, 16.0)
     radius: Annotated[float, Meta(ge=6, le=30)] = 11.0
     laps: Laps = 1
+
+
+class ScenarioArguments(GeneratedArguments, frozen=True, kw_only=True):
+    """
+    cars: At each entry, 1 to 8.
+    width: Of the roads, in metres: one value, or a (least, most) pair.
+    """
+
+    cars: Annotated[int, Meta(ge=1, le=8)] = 2
+    width: Span[Annotated[float, Meta(ge=8, le=24)]] = (12.0, 16.0)
+
+
+class BottleneckArguments(ScenarioArguments, frozen=True, kw_only=True):
+    """gap: The road's width at its narrowest; the same."""
+
+    cars: Annotated[int, Meta(ge=1, le=8)] = 4
+    gap: Span[Annotated[float, Meta(ge=4, le=8)]] = (5.5, 7.0)

@@ -6,16 +6,19 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from envs.driving.arguments import (
+    BottleneckArguments,
     CircuitArguments,
     CustomArguments,
     DrivingArguments,
     FileArguments,
     RandomArguments,
+    ScenarioArguments,
     TrainingArguments,
 )
 from envs.driving.simulation import Driving
 from envs.driving.track.circuits import random_circuit
 from envs.driving.track.generators import random_track
+from envs.driving.track.scenarios import random_bottleneck, random_junction, random_roundabout
 from envs.driving.track.schema import BUILT_IN
 from envs.driving.track.sources import TrackSource, from_file, from_users_file, generated
 from inputcheck.values import checked
@@ -54,4 +57,7 @@ TRACK4_MEDIUM = _built_in("track4-medium")
 TRACK4_HARD = _built_in("track4-hard")
 RANDOM = DrivingId(RandomArguments, partial(generated, random_track))
 CIRCUIT = DrivingId(CircuitArguments, partial(generated, random_circuit))
+JUNCTION = DrivingId(ScenarioArguments, partial(generated, random_junction))
+ROUNDABOUT = DrivingId(ScenarioArguments, partial(generated, random_roundabout))
+BOTTLENECK = DrivingId(BottleneckArguments, partial(generated, random_bottleneck))
 CUSTOM = DrivingId(CustomArguments, from_users_file)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics import tick
+from envs.driving.dynamics.broadcasts import NEIGHBOUR_VALUES, THREAT_VALUES
 from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_states
 from envs.driving.dynamics.measures import PER_CAR, empty_measures
 from envs.driving.dynamics.motion import PEDALS, STEERING
@@ -17,6 +18,7 @@ from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, Sensors, World
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from envs.driving.track.store import store_for
+from envs.driving.track.writing import as_toml
 from envs.simulation import Simulation, checked_camera
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
 
-_POLICY_ARGS = "sensors", "typed_sensors", "lookahead", "actions"
+_POLICY_ARGS = "sensors", "typed_sensors", "lookahead", "neighbours", "threats", "actions"
 _CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
 
 
@@ -38,7 +40,10 @@ class Driving(Simulation):
         the angle to its next checkpoint over pi, positive to the left; and its speed over
         120 km/h. With `typed_sensors`, what each wedge sees follows: 0 nothing, 0.25 a wall,
         0.5 an obstacle, 0.75 traffic, 1 a team-mate. With `lookahead`, the bearing of the route's
-        centre line at each distance down it comes next, also over pi.
+        centre line at each distance down it comes next, also over pi. Then come five values for
+        each of the `neighbours`: 1 if there is one, then its position over 50 m and its velocity
+        over 75 m/s, relative to the car, as ahead and left. Last are five for each of the
+        `threats`: its danger from 0 to 1, and times that, where it is and where it will pass.
 
     Actions:
         For each car, steer (positive to the left, up to 25 degrees), then accelerate if positive
@@ -51,7 +56,8 @@ class Driving(Simulation):
         `0.9 ** collisions` if they are penalised. The team gets the mean over all its cars.
 
     Start:
-        A V at each route's beginning, standing still, with seeded noise.
+        A V at each route's beginning, or where the track places each car; standing still,
+        with seeded noise.
 
     End:
         A car leaves at its last checkpoint, or stays as an obstacle once stopped or stuck. The
@@ -73,7 +79,14 @@ class Driving(Simulation):
         self.store, is_discrete = store_for(source), chosen.actions == "discrete"
         self.wedges = LAYOUTS[chosen.sensors] if isinstance(chosen.sensors, str) else chosen.sensors
         lookahead = LOOKAHEAD_M if chosen.lookahead is True else chosen.lookahead or ()
-        self._sensors = Sensors(build_fans(self.wedges), np.array(lookahead, float))
+        cars, traffic = len(source.first.arrays.starts), len(source.first.arrays.lanes)
+        self._sensors = Sensors(
+            fans=build_fans(self.wedges),
+            lookahead=np.array(lookahead, float),
+            neighbours=chosen.neighbours,
+            threats=chosen.threats,
+            ranks=np.zeros(cars + traffic),
+        )
         chosen = replace(chosen, seconds=(seconds := chosen.seconds or source.first.seconds))
         is_classic = source.first.spec.is_classic
         self.rules_version = 1 if is_classic else 2
@@ -89,11 +102,8 @@ class Driving(Simulation):
             stuck_ticks=int(np.ceil(chosen.stuck_seconds / TICK_S - 1e-9)),
             noise=chosen.noise,
         )
-        self.observation_names, lows = zip(
-            *_observed(self.wedges, chosen.typed_sensors, lookahead), strict=True
-        )
+        self.observation_names, lows = zip(*_observed(chosen, self.wedges, lookahead), strict=True)
         low = np.array(lows, np.float32)
-        cars, traffic = len(source.first.arrays.starts), len(source.first.arrays.lanes)
         super().__init__(
             worlds,
             cars,
@@ -160,6 +170,10 @@ class Driving(Simulation):
         write_states(self.cars, self.out.steps, self.max_steps, states)
         return states
 
+    def track_file(self, world: int) -> str:
+        """The track as TOML."""
+        return as_toml(self.track(world).spec)
+
     def picture(self, world: int) -> UInt8Array:
         """Follow the cars."""
         from envs.driving.drawing import draw
@@ -189,6 +203,7 @@ class Driving(Simulation):
             collisions=self.cars.collisions[world],
             observations=self.out.observations[world],
             wedges=self.wedges,
+            threats=self._sensors.threats,
             steps=self.out.steps[world],
         )
 
@@ -205,7 +220,7 @@ class Driving(Simulation):
 
 
 def _observed(
-    wedges: Sequence[tuple[float, float]], typed: bool, lookahead: Sequence[float]
+    chosen: DrivingArguments, wedges: Sequence[tuple[float, float]], lookahead: Sequence[float]
 ) -> list[tuple[str, float]]:
     """Each value's name and its least. One name means one thing under any arguments."""
     directions = [f"{centre:zg}\N{DEGREE SIGN}" for centre, _ in wedges]
@@ -213,6 +228,16 @@ def _observed(
         *((f"wedge {each}", 0) for each in directions),
         ("bearing", -1),
         ("speed", 0),
-        *((f"kind {each}", 0) for each in directions if typed),
+        *((f"kind {each}", 0) for each in directions if chosen.typed_sensors),
         *((f"road {distance:g} m", -1) for distance in lookahead),
+        *_of_vehicles("neighbour", chosen.neighbours, NEIGHBOUR_VALUES),
+        *_of_vehicles("threat", chosen.threats, THREAT_VALUES),
+    ]
+
+
+def _of_vehicles(kind: str, count: int, values: Sequence[str]) -> list[tuple[str, float]]:
+    return [
+        (f"{kind} {place + 1} {value}", -1) if value else (f"{kind} {place + 1}", 0)
+        for place in range(count)
+        for value in values
     ]

@@ -246,6 +246,9 @@ class Sensors(NamedTuple):
 
     fans: RecordArray  # Fan
     lookahead: Float64Array  # m ahead
+    neighbours: int  # how many
+    threats: int
+    ranks: Float64Array  # (cars + traffic,) room to choose those in
 
 
 class Rules(NamedTuple):

@@ -31,6 +31,8 @@ VARIED = [
     ("CollectiveDrive-Random", {"merges": 1, "seconds": 12, "reward": "dense"}),
     ("CollectiveDrive-Track3-Hard", {"physics": "box2d", "seconds": 10}),
     ("CollectiveDrive-Random", {"actions": "discrete", "levels": 3, "seconds": 8}),
+    ("CollectiveDrive-Circuit", {"lookahead": True, "reward": "dense", "length": 1000}),
+    ("CollectiveDrive-Junction", {"threats": 2, "neighbours": 9, "reward": "dense", "seconds": 12}),
     ("RiverCrossing", {"levels": 2, "camera": 0}),
     ("RiverCrossing", {"animats": 3, "view_radius": 2, "reward": "dense"}),
     ("RiverCrossing-Landscape", {}),

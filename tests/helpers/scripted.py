@@ -25,6 +25,16 @@ def play_batch(name, policy, episodes, seed=0, **arguments):
     return returns, info
 
 
+def steady_road_follower(speed_mps):
+    """`follow_road`, at one speed."""
+
+    def policy(observation):
+        pedal = speed_mps - MAX_SPEED_MPS * observation[..., 6]
+        return np.stack([follow_road(observation)[..., 0], pedal], axis=-1)
+
+    return policy
+
+
 def blind_follower(gain, speed):
     """Head for the next checkpoint at a steady speed, ignoring the sensors."""
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from envs.driving.dynamics.broadcasts import VALUES, sense_neighbours, sense_threats
 from envs.driving.dynamics.contacts import move_world
 from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
@@ -271,5 +272,11 @@ def _report(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
     observe(rules, sensors.fans, around, i, gate, observation)
     written = rules.sensors * (1 + rules.typed_sensors) + 2
     look_ahead(track, driver, car, sensors.lookahead, observation[written:])
+    written += len(sensors.lookahead)
+    if sensors.neighbours:
+        sense_neighbours(around.bodies, i, sensors.neighbours, sensors.ranks, observation[written:])
+    written += VALUES * sensors.neighbours
+    if sensors.threats:
+        sense_threats(around.bodies, i, sensors.threats, sensors.ranks, observation[written:])
     cars.speed[world, i] = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     cars.position[world, i, 0], cars.position[world, i, 1] = car.x, car.y

@@ -43,6 +43,7 @@ def scaled(spec: TrackSpec, scale: float) -> TrackSpec:
             replace(o, along=o.along * scale, size=(o.size[0] * scale, o.size[1]))
             for o in spec.obstacles
         ),
+        cars=tuple(replace(car, along=car.along * scale) for car in spec.cars),
         traffic=tuple(replace(t, along=t.along * scale) for t in spec.traffic),
         format_version=2,
     )
@@ -57,6 +58,7 @@ def _widened(spec: TrackSpec, by: float) -> TrackSpec:
             replace(o, offset=o.offset * by, size=(o.size[0], o.size[1] * by))
             for o in spec.obstacles
         ),
+        cars=tuple(replace(car, offset=car.offset * by) for car in spec.cars),
         traffic=tuple(replace(t, offset=t.offset and t.offset * by) for t in spec.traffic),
     )
 

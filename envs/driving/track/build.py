@@ -12,15 +12,9 @@ from envs.driving.state import Kind, Summary, TrackArrays
 from envs.driving.track.centre_line import MAX_LENGTH_M, STATION_M, CentreLine, trace
 from envs.driving.track.gates import count_checkpoints, gates_across, stretch_to_walls
 from envs.driving.track.grid import build_grid
-from envs.driving.track.placing import (
-    apron_for,
-    check_starts,
-    corners,
-    place_lanes,
-    place_obstacles,
-    place_starts,
-)
+from envs.driving.track.placing import corners, place_lanes, place_obstacles
 from envs.driving.track.schema import MAX_WIDTH_M, MIN_WIDTH_M, TrackSpec
+from envs.driving.track.starts import apron_for, check_starts, line_up, place_starts
 from envs.driving.track.surface import RUN_OFF_M, road_surface
 from envs.driving.track.walls import faces_along, walls_around
 from jitcore.arrays import Float64Array, Int64Array, RecordArray
@@ -54,22 +48,23 @@ def suited_seconds(length_m: float) -> float:
     return max(TEST_SECONDS, float(math.ceil(length_m / SLOWEST_MPS)))
 
 
-def build_track(spec: TrackSpec, groups: tuple[int, ...]) -> Track:
+def build_track(spec: TrackSpec, group: int = 1) -> Track:
     """Build a track. An error names the key of `spec` that is at fault.
 
     Args:
         spec: The track as its author wrote it.
-        groups: How many cars start on each route.
+        group: How many cars start on each route, unless it places its own.
     """
     lines = _trace_all(spec)
-    apron_m = apron_for(lines, groups)
+    cars = line_up(spec, lines, group)
+    apron_m = apron_for(cars)
     surface = road_surface(lines, apron_m, spec.is_classic)
     obstacles = place_obstacles(spec, lines)
     rings = [shapely.get_coordinates(r) for r in shapely.get_rings(shapely.get_parts(surface))]
     walls, posts = walls_around(rings, first_post=len(obstacles))
     gates = _gates_of(spec, lines, walls)
-    starts = place_starts(lines, gates, groups)
-    check_starts(starts, surface, obstacles)
+    starts = place_starts(cars, lines, gates)
+    check_starts(spec, starts, surface, obstacles)
 
     faces = np.concatenate([walls, _sides_of(obstacles)], dtype=walls.dtype)
     stations = np.concatenate([line.stations for line in lines], dtype=lines[0].stations.dtype)

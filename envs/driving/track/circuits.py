@@ -42,7 +42,7 @@ def random_circuit(arguments: CircuitArguments, seed: int) -> Track:
     )
     seconds = suited_seconds(arguments.laps * np.max(arguments.length))
     spec = TrackSpec(routes=(route,), laps=arguments.laps, seconds=seconds, format_version=2)
-    return build_track(spec, (arguments.cars,))
+    return build_track(spec, arguments.cars)
 
 
 def _polygon(rng: np.random.Generator, length_m: float) -> ComplexArray:

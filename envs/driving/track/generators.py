@@ -32,7 +32,7 @@ def random_track(arguments: RandomArguments, seed: int) -> Track:
             f" {shortest_m:g} m holds at most {fitting}, not {most}"
         )
     for spec in _specs(arguments, seed):
-        track = build_track(spec, (arguments.cars,) * len(spec.routes))
+        track = build_track(spec, arguments.cars)
         if _far_apart(spec, np.max(arguments.curves) / RADIUS_M) or has_way_through(track):
             return track
     raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")

@@ -57,6 +57,14 @@ class Route(Fields, frozen=True, kw_only=True):
         return np.array([x if isinstance(x, tuple) else (x / 2, x / 2) for x in self.width])
 
 
+class Car(Fields, frozen=True, kw_only=True):
+    """One car, which starts `along` metres down a route and `offset` to its left."""
+
+    route: RouteIndex = 0
+    along: Along = 0.0
+    offset: Offset = 0.0
+
+
 class Obstacle(Fields, frozen=True, kw_only=True):
     """A box `along` metres down a route and `offset` to its left, of `size` (length, width)."""
 
@@ -80,6 +88,7 @@ class TrackSpec(Fields, frozen=True, kw_only=True):
     """A track as its author wrote it."""
 
     routes: Annotated[tuple[Route, ...], Meta(min_length=1, max_length=16)] = field(name="route")
+    cars: Annotated[tuple[Car, ...], Meta(max_length=240)] = field(name="car", default=())
     obstacles: Annotated[tuple[Obstacle, ...], Meta(max_length=5_000)] = field(
         name="obstacle", default=()
     )
@@ -101,5 +110,5 @@ def read_track_spec(path: Path) -> TrackSpec:
         isinstance(route.width, tuple) or route.checkpoints or route.checkpoint_spacing
         for route in spec.routes
     )
-    is_new = has_new_routes or spec.laps > 1 or spec.seconds
+    is_new = has_new_routes or spec.cars or spec.laps > 1 or spec.seconds
     return replace(spec, format_version=2) if is_new else spec

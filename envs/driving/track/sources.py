@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from envs.driving.arguments import CustomArguments, FileArguments, GeneratedArguments
+from envs.driving.arguments import USUAL_CARS, CustomArguments, FileArguments, GeneratedArguments
 from envs.driving.track import altering, importers
 from envs.driving.track.build import Track, build_track
 from envs.driving.track.schema import TrackSpec, read_track_spec
@@ -44,6 +44,8 @@ def from_users_file(arguments: CustomArguments) -> TrackSource:
         spec = altering.scaled(read_track_spec(path), arguments.scale)
     else:
         spec = read_track_spec(path)
+    if spec.cars and arguments.cars:
+        raise ValueError(f"cars: {path} places its own, in its [[car]] tables")
     spec = replace(spec, laps=arguments.laps or spec.laps)
     return _only(spec if arguments.heights else altering.flattened(spec), path, arguments)
 
@@ -53,7 +55,7 @@ def _only(spec: TrackSpec, path: Path, arguments: FileArguments) -> TrackSource:
         spec = altering.without_obstacles(spec, arguments.without_obstacles)
         if arguments.width:
             spec = altering.with_width(spec, arguments.width)
-        return TrackSource(_built(spec, (arguments.cars,) * len(spec.routes)))
+        return TrackSource(_built(spec, arguments.cars or USUAL_CARS))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -14,7 +14,7 @@ from envs.driving.simulation import Driving
 from envs.driving.state import MAX_SPEED_MPS, SUBSTEP_S, Body
 from envs.driving.track.build import build_track
 from envs.driving.track.placing import corners
-from envs.driving.track.schema import Route, TrackSpec
+from envs.driving.track.schema import Car, Route, TrackSpec
 from envs.driving.track.sources import TrackSource
 from jitcore.records import records
 
@@ -361,7 +361,8 @@ def test_more_obstacles_than_fit_are_refused():
 
 def test_routes_may_have_unequal_groups_and_checkpoints():
     routes = tuple(Route(points=((0, 9 * n), (300, 9 * n)), checkpoints=n) for n in (3, 12))
-    track = build_track(TrackSpec(routes=routes), groups=(1, 2))
+    cars = Car(route=0), Car(route=1, offset=5), Car(route=1, offset=-5)
+    track = build_track(TrackSpec(routes=routes, cars=cars))
     simulation = Driving(1, DrivingArguments(noise=0), TrackSource(track))
     simulation.reset(np.arange(1), [0])
     rewards = []
