@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, TypeVar, get_args
 
 from msgspec import Meta, field
 from msgspec.structs import asdict, replace
@@ -18,6 +18,8 @@ from trainers.presets.breeding import Sections, merge_sections, read_sections
 from trainers.presets.options import OPTIONS
 
 Trainer = Literal["neat", "hyperneat", "cmaes", "mapelites"]
+Env = TypeVar("Env")
+OTHER_ID = "env-id"  # a key of a variant; no argument can have this name
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
@@ -72,7 +74,8 @@ class Settings(Fields, frozen=True, kw_only=True):
     env_args: Suppress[Table] = field(default_factory=dict)
     """Arguments of the environment, for every variant and over its keys."""
     variants: Suppress[tuple[Table, ...]] = ()
-    """Sets of the environment's arguments; every genome plays `episodes` in each."""
+    """Sets of the environment's arguments; every genome plays `episodes` in each. One with the
+    key env-id plays that id instead."""
     neat: Suppress[dict[str, Table]] = field(default_factory=dict)
     """neat-python's sections and keys."""
     substrate: Suppress[Substrate | None] = None
@@ -84,9 +87,10 @@ class Settings(Fields, frozen=True, kw_only=True):
     protocol: Suppress[Literal[1, 2]] = 2
     """1 for a run that 0.1.0 began: it ignores action masks, and time limits behind wrappers."""
 
-    def each_variant(self) -> list[Table]:
-        """The arguments of each environment that training uses."""
-        return [variant | self.env_args for variant in self.variants or ({},)]
+    def each_variant(self, env: Env) -> list[tuple[Env | str, Table]]:
+        """Each environment that a run on `env` trains in, with its arguments."""
+        tables = [variant | self.env_args for variant in self.variants or ({},)]
+        return [(table.pop(OTHER_ID, env), table) for table in tables]
 
 
 class _Header(Fields, frozen=True, kw_only=True):

@@ -56,7 +56,7 @@ class MapElites(Optimiser):
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns:
         """Let each network take its cell, if that is empty or holds a worse one."""
         assert behaviours is not None
-        variants = len(self.problem.settings.each_variant())
+        variants = len(self.problem.settings.variants) or 1
         measures = behaviours.reshape(len(returns), variants, -1).mean(axis=1, dtype=float)
         elites = self._elites = self._elites or self._first_archive(returns, measures)
         if measures.shape[1] != len(elites.cells):

@@ -54,8 +54,8 @@ class Task:
         self.spec = spec = _with_policy_args(spec)
         self.env, settings = name_of(spec.env), spec.settings
         self.surveys = [
-            survey(EnvSpec(spec.env, arguments, spec.files, settings.protocol))
-            for arguments in settings.each_variant()
+            survey(EnvSpec(env, arguments, spec.files, settings.protocol))
+            for env, arguments in settings.each_variant(spec.env)
         ]
         first = self.surveys[0]
         if (episodes := settings.population * settings.episodes * len(self.surveys)) > MAX_EPISODES:
@@ -187,7 +187,10 @@ def _with_policy_args(spec: RunSpec) -> RunSpec:
     """A starting champion brings the arguments that shape its inputs, unless they are given."""
     if spec.init is None:
         return spec
-    settings, variants = spec.settings, spec.settings.each_variant()
-    settled = {*chain.from_iterable(variants), *getattr(spec.env, "keywords", ())}
-    carried = spec.init.arguments_for(survey(EnvSpec(spec.env, variants[0], spec.files)), settled)
+    settings, variants = spec.settings, spec.settings.each_variant(spec.env)
+    settled = {
+        *chain.from_iterable(table for _, table in variants),
+        *getattr(spec.env, "keywords", ()),
+    }
+    carried = spec.init.arguments_for(survey(EnvSpec(*variants[0], spec.files)), settled)
     return replace(spec, settings=structs.replace(settings, env_args=carried | settings.env_args))

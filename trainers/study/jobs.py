@@ -164,10 +164,10 @@ def _champion_means(
 ) -> tuple[float, dict[str, float]]:
     """The champion's return and last info, over fresh episodes of each variant of its own task."""
     results, episodes = [], settings.validation_episodes
-    for variant in settings.each_variant():
+    for env, variant in settings.each_variant(job.env):
         unshaped = {key: value for key, value in variant.items() if key not in job.shaping_args}
-        arguments = EnvSpec(job.env, unshaped, paths).located_args
-        results.append(score(out, job.env, env_args=arguments, episodes=episodes, workers=1))
+        arguments = EnvSpec(env, unshaped, paths).located_args
+        results.append(score(out, env, env_args=arguments, episodes=episodes, workers=1))
     keys = [key for key in results[0].last_info if all(key in x.last_info for x in results)]
     info = {key: float(np.mean([each.last_info[key] for each in results])) for key in keys}
     return float(np.mean([each.mean_return for each in results])), info

@@ -103,8 +103,8 @@ def _condition_job(request: Request, condition: Condition, earlier: Mapping[str,
         inherited=inherited,
     )
     settings = resolve_as_begun(resolver, request.presets, request.out)
-    variants = settings.each_variant()
-    first = survey(EnvSpec(env, variants[0], _files(variants, home)))
+    variants = settings.each_variant(env)
+    first = survey(EnvSpec(*variants[0], _files([table for _, table in variants], home)))
     shaping = tuple(first.metadata.get("shaping_args", ()))
     job = Job(
         name=condition.name,
@@ -182,9 +182,10 @@ def _policy_job(request: Request, name: str, conditions: Sequence[Job]) -> Job:
     return _with_dependencies(job, [], {"the policy": find_policy(name)})
 
 
-def _with_dependencies(job: Job, variants: list[Table], functions: Arguments) -> Job:
-    tasks = [(job.env, arguments) for arguments in variants]
-    tasks += [(cell.env, cell.arguments) for each in job.evaluations for cell in job.cells(each)]
+def _with_dependencies(job: Job, variants: list[tuple[str, Table]], functions: Arguments) -> Job:
+    tasks = variants + [
+        (cell.env, cell.arguments) for each in job.evaluations for cell in job.cells(each)
+    ]
     paths = _files([arguments for _, arguments in tasks], job.home)
     surveys = [survey(EnvSpec(env, arguments, paths)) for env, arguments in tasks]
     return replace(
