@@ -9,13 +9,15 @@ import numpy as np
 from hyperneat.networks.activations import SUM, activate, aggregate
 from hyperneat.networks.flat import Flat, FlatNode, flatten, slots_of
 from hyperneat.networks.network import Network
-from jitcore.arrays import BoolArray, Float32Array, Float64Array, RecordArray
+from jitcore.arrays import BoolArray, Float32Array, Float64Array, RecordArray, UInt64Array
 from jitcore.compiler import helper, one_type_kernel
 
 
 class _State(NamedTuple):
     values: Float64Array  # (networks, copies, slots): each node's latest
-    previous: Float64Array  # (slots,) room for a recurrent network's values of the step before
+    previous: Float64Array  # (copies, slots) room for a recurrent network's of the step before
+    acting: UInt64Array  # (copies,) room for the list of those that act
+    totals: Float64Array  # (copies + 3,) room for one node's input in each of those
     terms: Float64Array  # room for one node's weighted inputs
     outputs: Float32Array  # (networks * copies, outputs)
     first_output: int  # its slot
@@ -49,7 +51,9 @@ class NetworkBatch:
         most_links = (self._flat.nodes["last"] - self._flat.nodes["first"]).max(initial=0)
         self._state = _State(
             values=np.zeros((len(networks), copies, slots)),
-            previous=np.zeros(slots),
+            previous=np.zeros((copies, slots)),
+            acting=np.zeros(copies, np.uint64),
+            totals=np.zeros(copies + 3),
             terms=np.zeros(most_links),
             outputs=np.zeros((len(networks) * copies, first.outputs), np.float32),
             first_output=int(first.inputs),
@@ -85,35 +89,61 @@ class NetworkBatch:
 def _run(flat: Flat, state: _State, inputs: Float32Array, acting: BoolArray) -> None:
     networks, copies, slots = state.values.shape
     for network in range(networks):
+        values, count = state.values[network], 0
         for copy in range(copies):
-            row, values = network * copies + copy, state.values[network, copy]
+            row = network * copies + copy
             if not acting[row]:
                 continue
+            state.acting[count], count = copy, count + 1
             for i in range(inputs.shape[1]):
-                values[i] = inputs[row, i]
-            if state.recurrent:  # every node reads the values of the step before
-                for i in range(slots):
-                    state.previous[i] = values[i]
-            read = state.previous if state.recurrent else values
-            for index in range(flat.starts[network], flat.starts[network + 1]):
-                node = flat.nodes[index]
-                total = _gather(node, flat.links, read, state.terms)
-                value = values[node.slot] = activate(node, node.bias + node.response * total)
-                output = node.slot - state.first_output
-                if output < state.outputs.shape[1]:
-                    state.outputs[row, output] = _signed(node, value) if state.signed else value
+                values[copy, i] = inputs[row, i]
+            for i in range(slots if state.recurrent else 0):
+                state.previous[copy, i] = values[copy, i]
+        for index in range(flat.starts[network], flat.starts[network + 1]):
+            _run_node(flat.nodes[index], flat.links, state, network, state.acting[:count])
 
 
 @helper
-def _gather(node: FlatNode, links: RecordArray, values: Float64Array, terms: Float64Array) -> float:
+def _run_node(
+    node: FlatNode, links: RecordArray, state: _State, network: int, copies: UInt64Array
+) -> None:
+    values, totals = state.values[network], state.totals
+    read = state.previous if state.recurrent else values  # then, those of the step before
     if node.aggregation == SUM:
-        total = 0.0
+        _sum_inputs(node, links, read, copies, totals)
+    else:
+        for k in range(len(copies)):
+            for i in range(node.first, node.last):
+                state.terms[i - node.first] = read[copies[k], links[i].slot] * links[i].weight
+            totals[k] = aggregate(node.aggregation, state.terms[: node.last - node.first])
+    outputs, output = state.outputs[network * len(values) :], node.slot - state.first_output
+    for k in range(len(copies)):
+        value = values[copies[k], node.slot] = activate(node, node.bias + node.response * totals[k])
+        if output < outputs.shape[1]:
+            outputs[copies[k], output] = _signed(node, value) if state.signed else value
+
+
+@helper
+def _sum_inputs(
+    node: FlatNode,
+    links: RecordArray,
+    values: Float64Array,
+    copies: UInt64Array,
+    totals: Float64Array,
+) -> None:
+    """Four copies at a time, since each addition of one sum has to wait for the one before."""
+    last = len(copies) - 1
+    for k in range(0, len(copies), 4):
+        a, b = values[copies[k]], values[copies[min(k + 1, last)]]
+        c, d = values[copies[min(k + 2, last)]], values[copies[min(k + 3, last)]]
+        sum_a = sum_b = sum_c = sum_d = 0.0
         for i in range(node.first, node.last):
-            total += values[links[i].slot] * links[i].weight
-        return total
-    for i in range(node.first, node.last):
-        terms[i - node.first] = values[links[i].slot] * links[i].weight
-    return aggregate(node.aggregation, terms[: node.last - node.first])
+            slot, weight = links[i].slot, links[i].weight
+            sum_a += a[slot] * weight
+            sum_b += b[slot] * weight
+            sum_c += c[slot] * weight
+            sum_d += d[slot] * weight
+        totals[k], totals[k + 1], totals[k + 2], totals[k + 3] = sum_a, sum_b, sum_c, sum_d
 
 
 @helper
