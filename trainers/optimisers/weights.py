@@ -13,6 +13,7 @@ from trainers.presets.options import ShapeOptions
 COLD_SIGMA, WARM_SIGMA = 1.0, 0.1
 # What a step of 1 does to the input of a node's curve. Hidden nodes must be far from linear.
 OUTPUT_REACH, HIDDEN_REACH = 2.0, 6.0
+ALL_OUTPUTS_REACH = 4.0  # at most, summed: a body whose many joints all flail only falls over
 MAX_WEIGHTS = 5_000_000  # over all the networks of a generation
 
 
@@ -61,9 +62,9 @@ def _blank(problem: Problem, options: ShapeOptions) -> Network:
 
 def _units(network: Network) -> list[float]:
     """For each of its parameters, the size of a step of 1."""
-    units = []
+    units, output_reach = [], min(OUTPUT_REACH, ALL_OUTPUTS_REACH / network.outputs)
     for node in network.nodes:
         unit = 1 / (ACTIVATIONS[node.activation].gain * math.sqrt(len(node.links) + 1))
-        unit *= HIDDEN_REACH if node.key >= network.outputs else OUTPUT_REACH
+        unit *= HIDDEN_REACH if node.key >= network.outputs else output_reach
         units += [unit / (abs(node.response) or 1)] * len(node.links) + [unit]
     return units
