@@ -11,11 +11,12 @@ import tyro
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from benchmarks import environments, learning, painting, rl, training
+from benchmarks import environments, learning, painting, rl, roads, training
 from benchmarks.timing import Row, cores
 
 GROUPS = {
     "driving": environments.driving,
+    "roads": roads.roads,
     "river": environments.river,
     "scaling": environments.scaling,
     "rl": rl.rl,
@@ -31,8 +32,8 @@ def main(groups: tuple[str, ...] = (), /, chart: Path = Path("runs/benchmarks.pn
     """Time every path beside its baseline, on one core unless a row says otherwise.
 
     Args:
-        groups: Some of driving, river, scaling, rl, painting, neat, hyperneat, commands and cmaes;
-            else all.
+        groups: Some of driving, roads, river, scaling, rl, painting, neat, hyperneat, commands and
+            cmaes; else all.
         chart: Where to save the chart.
     """
     if unknown := set(groups) - set(GROUPS):
