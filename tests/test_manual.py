@@ -58,6 +58,17 @@ def test_a_pages_python_runs(page, checks, pytestconfig, tmp_path):
     assert "TrainerWarning" not in done.stderr
 
 
+@pytest.mark.parametrize("page", ["files", "junctions", "tutorial"])
+def test_a_pages_tracks_can_be_driven(page, pytestconfig, tmp_path):
+    text = (pytestconfig.rootpath / f"docs/{page}.md").read_text(encoding="utf-8")
+    tracks = [x for x in re.findall(r"```toml\n(.*?)```", text, re.DOTALL) if "[[route]]" in x]
+    assert tracks
+    for track in tracks:
+        (tmp_path / "track.toml").write_text(track)
+        _, info = gym.make("CollectiveDrive-Custom", track=tmp_path / "track.toml").reset()
+        assert info["active"].all()
+
+
 @pytest.mark.parametrize("package", [envs, hyperneat, riverworld, trainers])
 def test_dir_and_help_show_every_public_name(package):
     shown = pydoc.render_doc(package, renderer=pydoc.plaintext)

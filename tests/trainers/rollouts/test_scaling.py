@@ -123,3 +123,10 @@ def test_each_candidate_is_validated_under_its_own_scaling(tmp_path):
     with Evaluator([survey(EnvSpec("Pendulum-v1", {}))], 1) as evaluator:
         returns = evaluator.score(champion.encoding, [champion.network], seeds[None]).returns
     assert returns.mean() == pytest.approx(champion.metadata.validation_return)
+
+
+def test_all_scales_values_that_are_already_in_range():
+    options = SCALED | {"generations": 2, "env_args": {"seconds": 3}}
+    assert train("CollectiveDrive-Track1", **options).metadata.scaling is None
+    scaling = train("CollectiveDrive-Track1", **options | {"scaling": "all"}).metadata.scaling
+    assert max(scaling.spread) < 0.6
