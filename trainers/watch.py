@@ -24,7 +24,7 @@ def watch(
     """Watch a policy play, with its network beside it.
 
     Args:
-        policy: A run's folder, a champion's file, a shipped champion (driving or river), or
+        policy: A run's folder, a champion's file, a shipped champion's name, or
             module:callable.
         env: The environment; by default the task that the champion trained on.
         env_arg: An argument of the environment, such as cars=5. May be repeated.

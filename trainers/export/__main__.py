@@ -11,7 +11,7 @@ def export(champion: str, /, onnx: Path, elite: int | None = None) -> None:
     """Write a champion as a model that maps observations to actions, without this package.
 
     Args:
-        champion: A run's folder, a champion's file, or a shipped champion (driving or river).
+        champion: A run's folder, a champion's file, or a shipped champion's name.
         onnx: The file to write.
         elite: Of a MAP-Elites run, the elite to write, by its number in elites.csv.
     """
