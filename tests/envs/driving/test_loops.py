@@ -8,6 +8,8 @@ import shapely
 import tomli_w
 from scripted import ROAD_SENSORS, follow_road, play_batch
 
+from trainers import score
+
 CUSTOM, CIRCUIT = "CollectiveDrive-Custom", "CollectiveDrive-Circuit"
 TURN = np.linspace(0, 2 * np.pi, 61)
 CIRCLE = 100 * np.c_[np.sin(TURN), 1 - np.cos(TURN)]
@@ -251,3 +253,10 @@ def test_a_circuit_is_drawn_in_every_view():
     batch.reset(seed=0)
     np.testing.assert_array_equal(team.render(), batch.render()[0])
     assert len(np.unique(batch.unwrapped.simulation.overview(0).reshape(-1, 3)[:, 0])) > 5
+
+
+def test_the_shipped_champion_races_on_circuits_that_it_never_saw():
+    arguments = {"cars": 1, "length": 2000, "levels": 40, "first_level": 10**7}
+    last = score("circuit", env_args=arguments, episodes=40, workers=1).last_info
+    assert last["finish_rate"].mean() >= 0.9
+    assert 2000 / last["seconds"][last["finish_rate"] == 1].mean() > 23
