@@ -4,7 +4,6 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta
 
-from envs.driving.track.schema import Laps, Seconds
 from inputcheck.values import Fields
 
 Value = TypeVar("Value")
@@ -14,6 +13,8 @@ Span: TypeAlias = Value | Annotated[tuple[Value, ...], Meta(min_length=2, max_le
 
 USUAL_CARS = 3
 Group = Annotated[int, Meta(ge=1, le=15)]
+Laps = Annotated[int, Meta(ge=1, le=100)]
+Seconds = Annotated[float, Meta(ge=0.1, le=100_000)]
 Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=0, le=90)]]
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]
 Distances = Annotated[tuple[Annotated[float, Meta(gt=0, le=1000)], ...], Meta(max_length=64)]

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from envs.driving.arguments import Laps, Seconds
 from inputcheck.files import read_toml
 from inputcheck.values import Fields, checked
 from jitcore.arrays import Float64Array
@@ -22,8 +23,6 @@ Point = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
 Width = Annotated[float, Meta(ge=MIN_WIDTH_M, le=MAX_WIDTH_M)]
 Reach = Annotated[float, Meta(ge=0, le=MAX_WIDTH_M)]
 LeftAndRight = Annotated[tuple[Reach, ...], Meta(min_length=2, max_length=2)]
-Laps = Annotated[int, Meta(ge=1, le=100)]
-Seconds = Annotated[float, Meta(ge=0.1, le=100_000)]
 Along = Annotated[float, Meta(ge=0, le=100_000)]
 Offset = Annotated[float, Meta(ge=-200, le=200)]
 Side = Annotated[float, Meta(ge=0.1, le=200)]
