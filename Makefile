@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 	@echo "The video and plots are in runs/demo."
 
 test: $(VENV)/installed-test
-	$(RUN) -m pytest -q -n auto
+	$(RUN) -m pytest -q -n auto --dist worksteal
 
 reference: $(VENV)/installed-reference
 	$(RUN) docs/reference.py build/reference

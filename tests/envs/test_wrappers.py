@@ -71,6 +71,8 @@ def test_on_one_world(name, wrapper, arguments):
 def test_on_a_batch(name, wrapper, arguments):
     if wrapper == "NumpyToTorch":
         pytest.importorskip("torch")
+    if wrapper == "NormalizeObservation" and gym.__version__ == "1.2.2":
+        pytest.skip("that release's own wrapper keeps the bounds that it has just left behind")
     bounds = {"min_reward": -1} if wrapper == "VectorizeTransformReward" else {}
     env = gym.make_vec(name, 3, **SHORT[name])
     play(getattr(vector, wrapper)(env, *arguments, **bounds), wrapper)
