@@ -34,6 +34,7 @@ class CmaEs(Optimiser):
     """Samples networks from a normal distribution, and moves it towards the better ones.
 
     The distribution's mean plays too, as network 0. It has no noise, so it is often the champion.
+    Lucky episodes still push it about, and `averaging` it over some generations cancels that.
     """
 
     favourite = 0
@@ -54,6 +55,7 @@ class CmaEs(Optimiser):
         own = {"popsize": population - 1, "randn": self._normal, "CMA_diagonal": not is_full}
         self._options, self._patience = _FIXED_OPTIONS | own, options.patience
         self._strategy = self._strategy_at(space.start(problem.rng(1)))
+        self._average, self._averaging = self._strategy.mean.copy(), options.averaging
         self._samples: list[Float64Array] = []
         self._medians: list[float] = []  # of the latest generations' returns, since any restart
         self._restarts = 0
@@ -67,7 +69,7 @@ class CmaEs(Optimiser):
     def ask(self) -> list[Network]:
         """The mean's network, and then the samples'."""
         self._samples = self._strategy.ask()
-        return [self._space.network(point) for point in (self._strategy.mean, *self._samples)]
+        return [self._space.network(point) for point in (self._average, *self._samples)]
 
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns:
         """Update the distribution by the samples' ranks."""
@@ -76,6 +78,8 @@ class CmaEs(Optimiser):
         if self._has_stalled(float(np.median(returns))):
             self._strategy = self._strategy_at(self._space.start(self.problem.rng(1)))
             self._medians, self._restarts = [], self._restarts + 1
+        share = 1 / min(self._averaging, max(self._strategy.countiter, 1))
+        self._average = (1 - share) * self._average + share * self._strategy.mean
         return {"sigma": sigma, "restarts": self._restarts}
 
     def _has_stalled(self, median: float) -> bool:
@@ -87,12 +91,13 @@ class CmaEs(Optimiser):
 
     def state(self) -> Table:
         """The distribution, the paths by which it adapts, and what decides a restart."""
-        own = {"medians": self._medians, "restarts": self._restarts}
+        own = {"medians": self._medians, "restarts": self._restarts, "average": self._average}
         return own | {name: attrgetter(name)(self._strategy) for name in self._state_names}
 
     def restore(self, state: Table) -> None:
         """Take back what `state` gave."""
         self._medians, self._restarts = state["medians"], state["restarts"]
+        self._average = state["average"]
         if not state["countiter"]:  # it had just restarted
             self._strategy = self._strategy_at(state["mean"])
             return

@@ -30,6 +30,8 @@ class CmaOptions(ShapeOptions, frozen=True, kw_only=True):
     """Learn how all weights vary together, or each one's spread alone; auto goes by their count."""
     patience: Annotated[int, Meta(ge=0, le=100_000)] = 75
     """Start afresh if this many generations do no better than as many before them; 0 never does."""
+    averaging: Annotated[int, Meta(ge=1, le=100_000)] = 1
+    """Offer as champion the mean's average over about this many generations; for noisy tasks."""
 
 
 class EliteOptions(ShapeOptions, frozen=True, kw_only=True):
