@@ -14,7 +14,7 @@ from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_stat
 from envs.driving.dynamics.measures import PER_CAR, empty_measures
 from envs.driving.dynamics.motion import PEDALS, STEERING
 from envs.driving.dynamics.sensors import LAYOUTS, LOOKAHEAD_M, build_fans
-from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, Sensors, World
+from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, Scratch, Sensors, World
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from envs.driving.track.store import store_for
@@ -85,6 +85,10 @@ class Driving(Simulation):
             lookahead=np.array(lookahead, float),
             neighbours=chosen.neighbours,
             threats=chosen.threats,
+        )
+        self._scratch = Scratch(
+            near=np.zeros((cars, cars + traffic), np.uint32),
+            counts=np.zeros(cars, np.uint32),
             ranks=np.zeros(cars + traffic),
         )
         chosen = replace(chosen, seconds=(seconds := chosen.seconds or source.first.seconds))
@@ -150,7 +154,9 @@ class Driving(Simulation):
         """Put each world on its seed's track, and line the cars up."""
         tracks = self.choose_levels(worlds, seeds) if self.levels else seeds
         self.store.assign(self.cars.worlds["track"], worlds, tracks)
-        self._batch = tick.Batch(self._rules, self._sensors, self.store.tracks, self.cars, self.out)
+        self._batch = tick.Batch(
+            self._rules, self._sensors, self.store.tracks, self.cars, self.out, self._scratch
+        )
         tick.start(self._batch, np.array(worlds, np.int64), np.array(seeds, np.uint64))
         if self._box2d:
             self._box2d.forget(worlds)

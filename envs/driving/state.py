@@ -239,6 +239,7 @@ class Fan:
     nearest: Annotated[Int32Array, np.int32, LANES]  # see `sensors._sighting`
     wedges: int
     reach: float  # the sine of its widest edge's angle, or 2 if that points backwards
+    reach_cos: float  # its cosine, or 0
 
 
 class Sensors(NamedTuple):
@@ -248,7 +249,14 @@ class Sensors(NamedTuple):
     lookahead: Float64Array  # m ahead
     neighbours: int  # how many
     threats: int
-    ranks: Float64Array  # (cars + traffic,) room to choose those in
+
+
+class Scratch(NamedTuple):
+    """Room for the kernels to work in, which every world uses in turn."""
+
+    near: UInt32Array  # (cars, cars + traffic) a list of the vehicles near each car
+    counts: UInt32Array  # (cars,) how long each is
+    ranks: Float64Array  # (cars + traffic,) of one car's, as neighbours or threats
 
 
 class Rules(NamedTuple):

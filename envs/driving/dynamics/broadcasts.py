@@ -2,8 +2,10 @@
 
 import math
 
+from envs.driving.dynamics.crowds import distance_squared
+from envs.driving.dynamics.sensors import Surroundings, in_frame
 from envs.driving.state import SENSOR_RANGE_M, Body
-from jitcore.arrays import Float32Array, Float64Array, RecordArray
+from jitcore.arrays import Float32Array, Float64Array
 from jitcore.compiler import helper
 
 # Each vehicle's values, by name. The first is from 0 to 1, and the others from -1 to 1.
@@ -18,51 +20,43 @@ HARMLESS_M, HARMLESS_S = 10.0, 4.5  # the miss, and the delay, at which danger f
 
 @helper
 def sense_neighbours(
-    bodies: RecordArray, me: int, count: int, ranks: Float64Array, readings: Float32Array
+    car: Body, around: Surroundings, count: int, ranks: Float64Array, readings: Float32Array
 ) -> None:
     """Write the nearest vehicles' positions and velocities, relative to the car, in its frame."""
-    car = bodies[me]
-    for other in range(len(bodies)):
-        ranks[other] = _distance_squared(car, bodies[other])
-    ranks[me] = math.inf
+    bodies, near = around.bodies, around.near
+    for i in range(len(near)):
+        ranks[i] = _if_in_range(car, bodies[near[i]], distance_squared(car, bodies[near[i]]))
     for place in range(count):
-        own, other = readings[VALUES * place :], _take_first(ranks)
+        own, first = readings[VALUES * place :], _take_first(ranks[: len(near)])
         own[0] = own[1] = own[2] = own[3] = own[4] = 0
-        if other >= 0:
-            x, y, vx, vy = _relative(car, bodies[other])
+        if first >= 0:
+            x, y, vx, vy = _relative(car, bodies[near[first]])
             own[0] = 1
-            own[1], own[2] = _in_frame(car, x / SENSOR_RANGE_M, y / SENSOR_RANGE_M)
-            own[3], own[4] = _in_frame(car, vx / CLOSING_MPS, vy / CLOSING_MPS)
+            own[1], own[2] = in_frame(car, x / SENSOR_RANGE_M, y / SENSOR_RANGE_M)
+            own[3], own[4] = in_frame(car, vx / CLOSING_MPS, vy / CLOSING_MPS)
 
 
 @helper
 def sense_threats(
-    bodies: RecordArray, me: int, count: int, ranks: Float64Array, readings: Float32Array
+    car: Body, around: Surroundings, count: int, ranks: Float64Array, readings: Float32Array
 ) -> None:
     """Write the worst threats' danger, and times that, where each is and where it will pass."""
-    car = bodies[me]
-    rank_threats(bodies, me, ranks)
+    bodies, near = around.bodies, around.near
+    for i in range(len(near)):
+        time_s, _, _, miss_m = _closest_approach(car, bodies[near[i]])
+        ranks[i] = _if_in_range(car, bodies[near[i]], miss_m + URGENCY_MPS * time_s)
     for place in range(count):
-        own, other = readings[VALUES * place :], _take_first(ranks)
+        own, first = readings[VALUES * place :], _take_first(ranks[: len(near)])
         own[0] = own[1] = own[2] = own[3] = own[4] = 0
-        if other >= 0:
-            x, y, _, _ = _relative(car, bodies[other])
-            time_s, miss_x, miss_y, miss_m = _closest_approach(car, bodies[other])
-            own[0] = danger = max(1 - miss_m / HARMLESS_M, 0.0) * (1 - time_s / HARMLESS_S)
-            near, passing = danger / max(math.sqrt(x * x + y * y), 1e-9), danger / (miss_m + 1)
-            own[1], own[2] = _in_frame(car, near * x, near * y)
-            own[3], own[4] = _in_frame(car, passing * miss_x, passing * miss_y)
-
-
-@helper
-def rank_threats(bodies: RecordArray, me: int, ranks: Float64Array) -> None:
-    """Give each vehicle a rank, lowest for the worst threat, and infinite out of range."""
-    car = bodies[me]
-    for other in range(len(bodies)):
-        time_s, _, _, miss_m = _closest_approach(car, bodies[other])
-        is_known = _distance_squared(car, bodies[other]) < math.inf
-        ranks[other] = miss_m + URGENCY_MPS * time_s if is_known else math.inf
-    ranks[me] = math.inf
+        if first >= 0:
+            other = bodies[near[first]]
+            x, y, _, _ = _relative(car, other)
+            time_s, miss_x, miss_y, miss_m = _closest_approach(car, other)
+            danger = max(1 - miss_m * (1 / HARMLESS_M), 0.0) * (1 - time_s * (1 / HARMLESS_S))
+            towards, passing = danger / max(math.sqrt(x * x + y * y), 1e-9), danger / (miss_m + 1)
+            own[0] = danger
+            own[1], own[2] = in_frame(car, towards * x, towards * y)
+            own[3], own[4] = in_frame(car, passing * miss_x, passing * miss_y)
 
 
 @helper
@@ -75,10 +69,8 @@ def _closest_approach(car: Body, other: Body) -> tuple[float, float, float, floa
 
 
 @helper
-def _distance_squared(car: Body, other: Body) -> float:
-    """Infinite for a vehicle that has left, or is out of range."""
-    square = (other.x - car.x) ** 2 + (other.y - car.y) ** 2
-    return square if other.present & (square <= SENSOR_RANGE_M**2) else math.inf
+def _if_in_range(car: Body, other: Body, rank: float) -> float:
+    return rank if distance_squared(car, other) <= SENSOR_RANGE_M**2 else math.inf
 
 
 @helper
@@ -87,13 +79,8 @@ def _relative(car: Body, other: Body) -> tuple[float, float, float, float]:
 
 
 @helper
-def _in_frame(car: Body, x: float, y: float) -> tuple[float, float]:
-    return x * car.cos + y * car.sin, y * car.cos - x * car.sin
-
-
-@helper
 def _take_first(ranks: Float64Array) -> int:
-    """The vehicle with the lowest rank, which is then struck out; -1 if none is left."""
+    """The place of the lowest rank, which is then struck out; -1 if none is left."""
     first, lowest = -1, math.inf
     for i in range(len(ranks)):
         first = i if ranks[i] < lowest else first

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from envs.driving.dynamics.crowds import list_near
 from envs.driving.dynamics.motion import cap_speed, clamp, turn
 from envs.driving.state import (
     CAR_RADIUS_M,
@@ -19,6 +20,7 @@ from envs.driving.state import (
     Cell,
     Face,
     Kind,
+    Scratch,
     TrackArrays,
 )
 from envs.driving.track.grid import abreast, clearance
@@ -30,7 +32,7 @@ WALL_PASSES = 4  # pushes out of a corner of the road before the move is undone
 FLAT_HIT = 10.0  # within about 1/10 rad of square, a hit lands on a side rather than a corner
 _STRIDE_M = MAX_SPEED_MPS * SUBSTEP_S
 # Vehicles farther apart than this cannot meet in a tick, even head-on with traffic at 40 m/s.
-_CROWD_M2 = (2 * CAR_RADIUS_M + (MAX_SPEED_MPS + 40) * SUBSTEPS * SUBSTEP_S + 1) ** 2
+_CROWD_M = 2 * CAR_RADIUS_M + (MAX_SPEED_MPS + 40) * SUBSTEPS * SUBSTEP_S + 1
 
 
 class Lever(NamedTuple):
@@ -42,10 +44,14 @@ class Lever(NamedTuple):
 
 
 @helper
-def move_world(track: TrackArrays, bodies: RecordArray, drivers: RecordArray) -> None:
+def move_world(
+    track: TrackArrays, bodies: RecordArray, drivers: RecordArray, scratch: Scratch
+) -> None:
     """Advance one world's bodies by a tick, and mark those that touch anything."""
     cars = len(drivers)
-    crowded = _is_crowded(bodies, cars)
+    for i in range(cars):
+        first = i + 1 if bodies[i].present else len(bodies)
+        scratch.counts[i] = list_near(bodies, i, first, _CROWD_M, scratch.near[i])
     for _ in range(SUBSTEPS):
         for i in range(cars):
             car, driver = bodies[i], drivers[i]
@@ -55,10 +61,8 @@ def move_world(track: TrackArrays, bodies: RecordArray, drivers: RecordArray) ->
             cap_speed(car)
         for i in range(cars):
             car = bodies[i]
-            if not car.present:
-                continue
-            if crowded:
-                _collide_with_later(bodies, i, cars)
+            for k in range(scratch.counts[i]):
+                _collide_vehicles(car, bodies[scratch.near[i, k]], scratch.near[i, k] < cars)
             if car.mobility > 0 and (drivers[i].acted or not _is_at_rest(car)):
                 _move_car(track, track.cells[drivers[i].cell], car)
         for i in range(cars, len(bodies)):
@@ -67,22 +71,10 @@ def move_world(track: TrackArrays, bodies: RecordArray, drivers: RecordArray) ->
 
 
 @helper
-def _is_crowded(bodies: RecordArray, cars: int) -> bool:
-    """Whether any car is near enough to another vehicle to meet it in this tick."""
-    crowded = False
-    for i in range(cars):
-        for j in range(i + 1, len(bodies)):
-            dx, dy = bodies[i].x - bodies[j].x, bodies[i].y - bodies[j].y
-            crowded |= dx * dx + dy * dy < _CROWD_M2
-    return crowded
-
-
-@helper
-def _collide_with_later(bodies: RecordArray, i: int, cars: int) -> None:
-    for j in range(i + 1, len(bodies)):
-        if bodies[j].present and _may_meet(bodies[i], bodies[j]) and _collide(bodies[i], bodies[j]):
-            _touch(bodies[i], Kind.CAR.value if j < cars else Kind.TRAFFIC.value)
-            _touch(bodies[j], Kind.CAR.value)
+def _collide_vehicles(car: Body, other: Body, other_is_car: bool) -> None:
+    if car.mobility + other.mobility > 0 and _may_meet(car, other) and _collide(car, other):
+        _touch(car, Kind.CAR.value if other_is_car else Kind.TRAFFIC.value)
+        _touch(other, Kind.CAR.value)
 
 
 @helper
@@ -222,8 +214,8 @@ def _contact_point(
 def _collide(a: Body, b: Body) -> bool:
     """Say whether two bodies touch in this substep, and if they do, let them push each other."""
     time_s, depth, nx, ny, side_of_a = first_touch(a, b)
-    if time_s < 0 or a.mobility + b.mobility == 0:
-        return time_s >= 0
+    if time_s < 0:
+        return False
     apart_x, apart_y = b.x - a.x + (b.vx - a.vx) * time_s, b.y - a.y + (b.vy - a.vy) * time_s
     if side_of_a:
         ax, ay = _contact_point(a, b, nx, ny, time_s)

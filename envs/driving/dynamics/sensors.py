@@ -24,7 +24,7 @@ from envs.driving.state import (
     TrackArrays,
 )
 from envs.driving.track.grid import abreast, cell_at, clearance, ground
-from jitcore.arrays import Float32Array, Float64Array, RecordArray
+from jitcore.arrays import Float32Array, Float64Array, RecordArray, UInt32Array
 from jitcore.compiler import helper
 from jitcore.records import records
 
@@ -52,6 +52,7 @@ def build_fans(wedges: Sequence[tuple[float, float]]) -> RecordArray:
             fan[f"{edge}_x"][lane], fan[f"{edge}_y"][lane] = math.cos(angle), math.sin(angle)
             fan["reach"] = max(fan["reach"], abs(math.sin(angle)) if math.cos(angle) > 0 else 2)
         fan["wedges"] += 1
+    fans["reach_cos"] = np.sqrt(1 - fans["reach"].clip(max=1) ** 2)
     return fans
 
 
@@ -62,6 +63,7 @@ class Surroundings(NamedTuple):
     cell: Cell  # that the car is in
     bodies: RecordArray  # its world's cars, then the traffic
     cars: int  # how many of those are cars
+    near: UInt32Array  # the others that may be in range, by their places in `bodies`
 
 
 @helper
@@ -69,21 +71,19 @@ def observe(
     rules: Rules,
     fans: RecordArray,
     around: Surroundings,
-    me: int,
+    car: Body,
     gate: Gate,
     observation: Float32Array,
 ) -> None:
     """Write a reading a wedge, the bearing, the speed and, if typed, what each wedge sees."""
-    track, cell, bodies, cars = around
-    car = bodies[me]
+    track, cell, bodies, cars, near = around
     for bank in range(len(fans)):
         fan = fans[bank]
         for lane in range(LANES):
             fan.nearest[lane] = _NO_SIGHTING
         _scan_faces(fan, track, cell, car)
-        for other in range(len(bodies)):
-            if other != me and bodies[other].present:
-                _scan_vehicle(fan, car, bodies[other], Kind.CAR if other < cars else Kind.TRAFFIC)
+        for i in range(len(near)):
+            _scan_vehicle(fan, car, bodies[near[i]], Kind.CAR if near[i] < cars else Kind.TRAFFIC)
         readings = observation[bank * LANES :]
         for lane in range(fan.wedges):
             square = np.int32(fan.nearest[lane]).view(_f32)
@@ -112,8 +112,14 @@ def look_ahead(
 @helper
 def bearing_of(x: float, y: float, car: Body) -> float:
     """The angle from a car's heading to a point, over pi, and positive to the left."""
-    dx, dy = x - car.x, y - car.y
-    return _bearing(dy * car.cos - dx * car.sin, dx * car.cos + dy * car.sin)
+    ahead, left = in_frame(car, x - car.x, y - car.y)
+    return _bearing(left, ahead)
+
+
+@helper
+def in_frame(car: Body, x: float, y: float) -> tuple[float, float]:
+    """A vector's parts ahead of a car, and to its left."""
+    return x * car.cos + y * car.sin, y * car.cos - x * car.sin
 
 
 @helper
@@ -130,13 +136,10 @@ def _scan_faces(fan: Fan, track: TrackArrays, cell: Cell, car: Body) -> None:
 
 @helper
 def _scan_vehicle(fan: Fan, car: Body, other: Body, kind: Kind) -> None:
-    dx, dy = other.x - car.x, other.y - car.y
-    x, y = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
-    if x * x + y * y > (SENSOR_RANGE_M + CAR_RADIUS_M) ** 2:
+    x, y = in_frame(car, other.x - car.x, other.y - car.y)
+    if fan.reach <= 1 and abs(y) * fan.reach_cos - x * fan.reach > CAR_RADIUS_M:
         return
-    if x < -CAR_RADIUS_M and fan.reach <= 1:
-        return
-    nx, ny = other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
+    nx, ny = in_frame(car, other.cos, other.sin)
     for depth, half in ((HALF_LENGTH_M, HALF_WIDTH_M), (HALF_WIDTH_M, HALF_LENGTH_M)):
         nearer = math.copysign(1.0, nx * x + ny * y)  # of two opposite sides, the one that is seen
         nx, ny = nearer * nx, nearer * ny

@@ -5,20 +5,24 @@ from typing import NamedTuple
 
 from envs.driving.dynamics.broadcasts import VALUES, sense_neighbours, sense_threats
 from envs.driving.dynamics.contacts import move_world
+from envs.driving.dynamics.crowds import list_near
 from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
 from envs.driving.dynamics.motion import cap_speed, controls_of, place_traffic, set_forces, turn
 from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
 from envs.driving.dynamics.sensors import Surroundings, look_ahead, observe
 from envs.driving.state import (
+    CAR_RADIUS_M,
     HALF_LENGTH_M,
     HALF_WIDTH_M,
+    SENSOR_RANGE_M,
     TICK_S,
     Cars,
     Driver,
     Gate,
     Kind,
     Rules,
+    Scratch,
     Sensors,
     TrackArrays,
     TrackStack,
@@ -43,6 +47,7 @@ class Batch(NamedTuple):
     tracks: TrackStack
     cars: Cars
     out: Outcome
+    scratch: Scratch
 
 
 @one_type_kernel
@@ -55,7 +60,7 @@ def advance(batch: Batch, actions: Float32Array, max_steps: int) -> None:
         if begin_step(batch.out, world):
             track = _track_of(batch, world)
             _steer(batch, track, world, actions)
-            move_world(track, cars.bodies[world], cars.drivers[world])
+            move_world(track, cars.bodies[world], cars.drivers[world], batch.scratch)
             _score_and_sense(batch, track, world)
             end_step(batch.out, world, max_steps)
 
@@ -116,6 +121,12 @@ def _prefetch(batch: Batch, world: int) -> None:
     prefetch_item(third.summary, 0)
     prefetch_item(third.lanes, 0)
     for i in range(drivers.shape[1]):
+        if (
+            not batch.out.active[world + 1, i]
+            | batch.out.active[world + 2, i]
+            | batch.out.active[world + 3, i]
+        ):
+            continue
         driver = drivers[world + 3, i]
         prefetch_item(third.cells, driver.cell)
         prefetch_item(third.gates, driver.first_gate + cars.checkpoints[world + 3, i])
@@ -264,19 +275,19 @@ def _report(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
     """Write a car's observation and info."""
     cars = batch.cars
     car, driver = cars.bodies[world, i], cars.drivers[world, i]
-    around = Surroundings(
-        track, track.cells[driver.cell], cars.bodies[world], cars.drivers.shape[1]
-    )
+    bodies, near, ranks = cars.bodies[world], batch.scratch.near[i], batch.scratch.ranks
+    near = near[: list_near(bodies, i, 0, SENSOR_RANGE_M + CAR_RADIUS_M, near)]
+    around = Surroundings(track, track.cells[driver.cell], bodies, cars.drivers.shape[1], near)
     gate = _next_gate(track, driver, cars.checkpoints[world, i])
     rules, sensors, observation = batch.rules, batch.sensors, batch.out.observations[world, i]
-    observe(rules, sensors.fans, around, i, gate, observation)
+    observe(rules, sensors.fans, around, car, gate, observation)
     written = rules.sensors * (1 + rules.typed_sensors) + 2
     look_ahead(track, driver, car, sensors.lookahead, observation[written:])
     written += len(sensors.lookahead)
     if sensors.neighbours:
-        sense_neighbours(around.bodies, i, sensors.neighbours, sensors.ranks, observation[written:])
+        sense_neighbours(car, around, sensors.neighbours, ranks, observation[written:])
     written += VALUES * sensors.neighbours
     if sensors.threats:
-        sense_threats(around.bodies, i, sensors.threats, sensors.ranks, observation[written:])
+        sense_threats(car, around, sensors.threats, ranks, observation[written:])
     cars.speed[world, i] = math.sqrt(car.vx * car.vx + car.vy * car.vy)
     cars.position[world, i, 0], cars.position[world, i, 1] = car.x, car.y
