@@ -125,10 +125,11 @@ def test_a_suggestion_comes_only_when_it_is_near(env, keys, message):
 
 
 def test_a_variant_may_play_another_id():
-    variants = [{"cars": 1}, {"env-id": "CollectiveDrive-Bottleneck", "cars": 2}]
+    variants = [{"env-id": "CollectiveDrive-Bottleneck", "cars": 2}, {"cars": 1}]
     options = {"population": 6, "generations": 1, "episodes": 1, "validation_episodes": 1}
     rules = {"seconds": 1, "stuck_seconds": 0}
     champion = train("CollectiveDrive-Track1", variants=variants, env_args=rules, **options)
     assert champion.history[0]["agent_steps"] == 6 * 10 * (1 + 4)
+    assert champion.metadata.rules_version == 1  # Track1's, and not the bottleneck's
     with pytest.raises(ValueError, match="variants: they need networks of different sizes"):
         train("CartPole-v1", variants=[{}, {"env-id": "Acrobot-v1"}], **options)

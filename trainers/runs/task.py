@@ -131,13 +131,20 @@ class Task:
                 copies[name] = path.read_bytes()
         return copies
 
+    def _at_home(self) -> Survey:
+        """The run's own id, which its first variant need not play."""
+        spec, settings = self.spec, self.spec.settings
+        if settings.each_variant(spec.env)[0][0] == spec.env:
+            return self.surveys[0]
+        return survey(EnvSpec(spec.env, settings.env_args, spec.files, settings.protocol))
+
     def champion(self, chosen: Candidate, folder: Path) -> Champion:
         """Give a network all that it needs to act, and to find its task again."""
         first, settings = self.surveys[0], self.spec.settings
         storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
         metadata = ChampionMetadata(
             env=self.env,
-            rules_version=first.metadata.get("rules_version"),
+            rules_version=self._at_home().metadata.get("rules_version"),
             protocol=settings.protocol,
             env_args=plain(storable),
             unstored_args=tuple(key for key in settings.env_args if key not in storable),
