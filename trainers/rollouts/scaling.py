@@ -56,7 +56,17 @@ class Scaling(Fields, frozen=True):
     def before(self, actor: Actor) -> Actor:
         """Let an actor see scaled observations."""
         centre, spread = np.array(self.centre, np.float32), np.array(self.spread, np.float32)
-        return lambda inputs, acting, masks: actor((inputs - centre) / spread, acting, masks)
+        scaled = np.zeros(0, np.float32)
+
+        def act(inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
+            nonlocal centre, spread, scaled
+            if scaled.shape != inputs.shape:
+                scaled = np.zeros(inputs.shape, np.float32)
+                centre, spread = (np.full(inputs.shape[1], x) for x in (centre, spread))
+            _scale(inputs, acting, centre, spread, scaled)
+            return actor(scaled, acting, masks)
+
+        return act
 
     def tallying(self, actor: Actor, moments: Moments) -> Actor:
         """Add what an actor is shown to `moments`."""
@@ -82,6 +92,19 @@ class Scaling(Fields, frozen=True):
         centre = np.where(moves, rate * mean, 0) * self.spread + self.centre
         spread = np.sqrt(np.where(moves, mixed, 1)) * self.spread
         return type(self)(tuple(centre.tolist()), tuple(spread.tolist()))
+
+
+@kernel
+def _scale(
+    inputs: Float32Array,
+    acting: BoolArray,
+    centre: Float32Array,
+    spread: Float32Array,
+    scaled: Float32Array,
+) -> None:
+    for row in range(len(inputs)):
+        for i in range(inputs.shape[1] if acting[row] else 0):
+            scaled[row, i] = (inputs[row, i] - centre[i]) / spread[i]
 
 
 @kernel
