@@ -27,7 +27,7 @@ def test_it_balances_the_pole():
         {"optimiser_args": {"covariance": "full"}},
         {"optimiser_args": {"covariance": "full", "hidden": [30]}, "population": 6},
         {"optimiser_args": {"covariance": "separable"}},
-        {"optimiser_args": {"patience": 1}},
+        {"optimiser_args": {"patience": 1, "averaging": 3}},
         {"search": "hybrid"},
         {"substrate": {"bias_at": [0, 0]}},
     ],
@@ -49,6 +49,19 @@ def test_it_starts_afresh_only_once_it_has_stalled():
         return [strategy.ask() and strategy.tell(x + noise, None)["restarts"] for x in medians]
 
     assert restarts([0, 1, 2, 3, 2, 3, 3, 3, 3, 3, 3, 3, 0]) == [0] * 10 + [1] * 3
+
+
+def test_averaging_steadies_the_favourite_and_leaves_the_search_alone():
+    def play(averaging):
+        strategy, rng, generations = optimiser(averaging=averaging), np.random.default_rng(0), []
+        for strategy.problem.generation in range(5):
+            generations.append([network.parameters() for network in strategy.ask()])
+            strategy.tell(rng.random(12), None)
+        return np.array(generations)
+
+    plain, averaged = play(1), play(10)
+    np.testing.assert_array_equal(plain[:, 1:], averaged[:, 1:])
+    np.testing.assert_allclose(averaged[-1, 0], plain[1:, 0].mean(axis=0))
 
 
 def test_the_covariance_is_separable_for_a_large_network():
