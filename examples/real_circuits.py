@@ -1,7 +1,7 @@
 """Lap every circuit in a folder: python examples/real_circuits.py FOLDER [CHAMPION]
 
-The folder holds centre lines as NAME.csv. If it also has a reference.tsv, with the columns circuit
-and seconds, only those circuits are driven, and each lap time is given beside its reference.
+The folder holds centre lines as NAME.csv or NAME.geojson. If it also has a reference.tsv, with the
+columns circuit and seconds, only those are driven, and each lap time is given beside its reference.
 """
 
 import csv
@@ -15,7 +15,8 @@ from trainers import score
 
 EPISODES = 20
 folder, champion = Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "circuit"
-references = {path.stem: np.nan for path in sorted(folder.glob("*.csv"))}
+files = {x.stem: x for x in sorted(folder.iterdir()) if x.suffix in (".csv", ".geojson")}
+references = dict.fromkeys(files, np.nan)
 if (folder / "reference.tsv").exists():
     with (folder / "reference.tsv").open(encoding="utf-8-sig") as file:
         table = csv.DictReader(file, delimiter="\t")
@@ -23,7 +24,7 @@ if (folder / "reference.tsv").exists():
 
 
 def last_info(name, cars):
-    arguments = {"track": folder / f"{name}.csv", "cars": cars}
+    arguments = {"track": files[name], "cars": cars}
     result = score(champion, "CollectiveDrive-Custom", env_args=arguments, episodes=EPISODES)
     return result.last_info
 
