@@ -15,4 +15,4 @@ def lowest_bit(word: int) -> int:
 
 @overload(lowest_bit, strict=False)
 def _compiled_lowest_bit(word: int) -> Callable[[int], int]:
-    return lambda word: trailing_zeros(word)
+    return lambda word: trailing_zeros(word)  # type: ignore[call-arg]

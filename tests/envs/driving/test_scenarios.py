@@ -1,6 +1,7 @@
 """Junctions, roundabouts and bottlenecks, and the sensors that they need."""
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -10,7 +11,10 @@ from envs.__main__ import save
 from envs.canvas import agent_colour
 from envs.driving.arguments import DrivingArguments
 from envs.driving.dynamics.motion import ENGINE_MPS2
+from envs.driving.dynamics.crowds import list_near
 from envs.driving.simulation import Driving
+from envs.driving.state import Body
+from jitcore.records import records
 from envs.driving.track.build import build_track
 from envs.driving.track.sources import TrackSource
 
@@ -173,6 +177,13 @@ def test_neighbours_and_threats_agree_with_brute_force(name, arguments, physics)
             expected = brute_force(simulation.cars.bodies[0], me, 3)
             np.testing.assert_allclose(seen[-1], expected, atol=1e-5)
     assert np.abs(seen).max(axis=0).min() > 0.01  # every value was put to the test
+
+
+def test_vehicles_are_found_among_more_than_a_word_has_bits():
+    bodies, listed = records(Body, 200), np.zeros(200, np.uint32)
+    bodies["x"], bodies["present"] = np.arange(200) % 9, np.arange(200) % 5 > 0
+    count = numba.njit(list_near)(bodies, 63, 2, 1.5, listed)
+    assert listed[:count].tolist() == [i for i in range(2, 200) if i % 9 < 2 and i % 5 and i != 63]
 
 
 def test_each_car_and_its_exit_share_a_colour():
