@@ -17,6 +17,7 @@ Laps = Annotated[int, Meta(ge=1, le=100)]
 Seconds = Annotated[float, Meta(ge=0.1, le=100_000)]
 Wedge = tuple[Annotated[float, Meta(ge=-180, le=180)], Annotated[float, Meta(gt=0, le=90)]]
 Wedges = Annotated[tuple[Wedge, ...], Meta(min_length=1, max_length=64)]
+Ranges = Annotated[tuple[Annotated[float, Meta(ge=1, le=50)], ...], Meta(max_length=8)]
 Distances = Annotated[tuple[Annotated[float, Meta(gt=0, le=1000)], ...], Meta(max_length=64)]
 
 
@@ -29,6 +30,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     crash_cost: Each collision also costs a car this share of its score, to teach caution.
     sensors: "thesis", "focused", or up to 64 (centre, width) wedges, in degrees.
     typed_sensors: Also observe the kind of thing that each wedge sees.
+    close_ranges: Also observe each wedge as if it reached only these distances, up to 50 m.
     lookahead: Also observe the road's bearing at these distances; True for 8, 16, 30, 50 and 80 m.
     neighbours: Also observe this many nearest vehicles.
     threats: Also observe this many vehicles that are most likely to hit the car.
@@ -46,6 +48,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     crash_cost: Annotated[float, Meta(ge=0, le=1)] = 0.0
     sensors: Literal["thesis", "focused"] | Wedges = "thesis"
     typed_sensors: bool = False
+    close_ranges: Ranges = ()
     lookahead: bool | Distances = False
     neighbours: Annotated[int, Meta(ge=0, le=64)] = 0
     threats: Annotated[int, Meta(ge=0, le=64)] = 0

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
 
-_POLICY_ARGS = "sensors", "typed_sensors", "lookahead", "neighbours", "threats", "actions"
+_POLICY_ARGS = "sensors", "typed_sensors", "close_ranges", "lookahead", "neighbours", "threats", "actions"
 _CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
 
 
@@ -39,9 +39,10 @@ class Driving(Simulation):
         For each car, a reading for each sensor wedge, from 0 (clear for 50 m) to 1 (touching);
         the angle to its next checkpoint over pi, positive to the left; and its speed over
         120 km/h. With `typed_sensors`, what each wedge sees follows: 0 nothing, 0.25 a wall,
-        0.5 an obstacle, 0.75 traffic, 1 a team-mate. With `lookahead`, the bearing of the route's
-        centre line at each distance down it comes next, also over pi. Then come five values for
-        each of the `neighbours`: 1 if there is one, then its position over 50 m and its velocity
+        0.5 an obstacle, 0.75 traffic, 1 a team-mate. For each of `close_ranges`, the wedges follow
+        again, reading 0 at that distance. With `lookahead`, the bearing of the route's centre
+        line at each distance down it comes next, also over pi. Then come five values for each
+        of the `neighbours`: 1 if there is one, then its position over 50 m and its velocity
         over 75 m/s, relative to the car, as ahead and left. Last are five for each of the
         `threats`: its danger from 0 to 1, and times that, where it is and where it will pass.
 
@@ -82,6 +83,7 @@ class Driving(Simulation):
         cars, traffic = len(source.first.arrays.starts), len(source.first.arrays.lanes)
         self._sensors = Sensors(
             fans=build_fans(self.wedges),
+            close_ranges=np.array(chosen.close_ranges, float),
             lookahead=np.array(lookahead, float),
             neighbours=chosen.neighbours,
             threats=chosen.threats,
@@ -235,6 +237,7 @@ def _observed(
         ("bearing", -1),
         ("speed", 0),
         *((f"kind {each}", 0) for each in directions if chosen.typed_sensors),
+        *((f"wedge {each} to {x:g} m", 0) for x in chosen.close_ranges for each in directions),
         *((f"road {distance:g} m", -1) for distance in lookahead),
         *_of_vehicles("neighbour", chosen.neighbours, NEIGHBOUR_VALUES),
         *_of_vehicles("threat", chosen.threats, THREAT_VALUES),

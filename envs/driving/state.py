@@ -246,6 +246,7 @@ class Sensors(NamedTuple):
     """What every car is fitted with."""
 
     fans: RecordArray  # Fan
+    close_ranges: Float64Array  # m
     lookahead: Float64Array  # m ahead
     neighbours: int  # how many
     threats: int

@@ -100,6 +100,15 @@ def observe(
 
 
 @helper
+def look_closely(wedges: Float32Array, ranges: Float64Array, readings: Float32Array) -> None:
+    """Write the wedges' readings again for each range, as if they reached no further."""
+    for i in range(len(ranges)):
+        stretch, own = _f32(SENSOR_RANGE_M / ranges[i]), readings[i * len(wedges) :]
+        for wedge in range(len(wedges)):
+            own[wedge] = max(_f32(1) - (_f32(1) - wedges[wedge]) * stretch, _f32(0))
+
+
+@helper
 def look_ahead(
     track: TrackArrays, driver: Driver, car: Body, distances: Float64Array, readings: Float32Array
 ) -> None:

@@ -10,7 +10,7 @@ from envs.driving.dynamics.following import follow_route
 from envs.driving.dynamics.measures import summarise
 from envs.driving.dynamics.motion import cap_speed, controls_of, place_traffic, set_forces, turn
 from envs.driving.dynamics.scoring import RECOUNT_TICKS, is_new_collision, is_stuck, passes, score
-from envs.driving.dynamics.sensors import Surroundings, look_ahead, observe
+from envs.driving.dynamics.sensors import Surroundings, look_ahead, look_closely, observe
 from envs.driving.state import (
     CAR_RADIUS_M,
     HALF_LENGTH_M,
@@ -282,6 +282,8 @@ def _report(batch: Batch, track: TrackArrays, world: int, i: int) -> None:
     rules, sensors, observation = batch.rules, batch.sensors, batch.out.observations[world, i]
     observe(rules, sensors.fans, around, car, gate, observation)
     written = rules.sensors * (1 + rules.typed_sensors) + 2
+    look_closely(observation[: rules.sensors], sensors.close_ranges, observation[written:])
+    written += rules.sensors * len(sensors.close_ranges)
     look_ahead(track, driver, car, sensors.lookahead, observation[written:])
     written += len(sensors.lookahead)
     if sensors.neighbours:

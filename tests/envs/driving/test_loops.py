@@ -209,6 +209,17 @@ def test_lookahead_is_named_and_kept_with_a_policy():
     assert env.reset(seed=0)[0] in env.observation_space
 
 
+def test_close_ranges_are_the_wedges_on_shorter_scales():
+    arguments = {"cars": 1, "width": 12, "typed_sensors": True} | ROAD_SENSORS
+    plain = gym.make("CollectiveDrive-Track1", **arguments).reset(seed=0)[0]
+    env = gym.make("CollectiveDrive-Track1", close_ranges=[10, 30], **arguments)
+    seen, distances = env.reset(seed=0)[0], 50 * (1 - plain[:5])
+    expected = (1 - distances / [[10], [30]]).clip(0).ravel()
+    assert 0 < np.count_nonzero(expected) < 10
+    np.testing.assert_allclose(seen, np.r_[plain[:12], expected, plain[12:]], atol=1e-6)
+    assert env.metadata["observation_names"][17] == "wedge 40\N{DEGREE SIGN} to 30 m"
+
+
 def test_oncoming_traffic_goes_round_and_round(saved):
     traffic = [{"kind": "oncoming", "along": 100, "speed": 40, "offset": 5}]
     env, _ = opened(saved(CIRCLE, 14, traffic=traffic), stuck_seconds=0, noise=0)
