@@ -1,5 +1,6 @@
 """CMA-ES on the weights of a fixed network, by the `cma` package."""
 
+import warnings
 from operator import attrgetter
 
 import cma
@@ -73,7 +74,9 @@ class CmaEs(Optimiser):
 
     def tell(self, returns: Float64Array, behaviours: Float32Array | None) -> Columns:
         """Update the distribution by the samples' ranks."""
-        self._strategy.tell(self._samples, (-returns[1:]).tolist())
+        with warnings.catch_warnings():  # `cma` remarks on any weight that keeps moving one way
+            warnings.filterwarnings("ignore", "elements of z2")
+            self._strategy.tell(self._samples, (-returns[1:]).tolist())
         sigma = float(np.mean(self._strategy.stds))
         if self._has_stalled(float(np.median(returns))):
             self._strategy = self._strategy_at(self._space.start(self.problem.rng(1)))
