@@ -56,7 +56,7 @@ class Scaling(Fields, frozen=True):
     def before(self, actor: Actor) -> Actor:
         """Let an actor see scaled observations."""
         centre, spread = np.array(self.centre, np.float32), np.array(self.spread, np.float32)
-        scaled = np.zeros(0, np.float32)
+        scaled: Float32Array = np.zeros(0, np.float32)
 
         def act(inputs: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
             nonlocal centre, spread, scaled
