@@ -28,7 +28,15 @@ if TYPE_CHECKING:
     from envs.driving.drawing import Scene
     from envs.driving.dynamics.box2d import Box2DEngine
 
-_POLICY_ARGS = "sensors", "typed_sensors", "close_ranges", "lookahead", "neighbours", "threats", "actions"
+_POLICY_ARGS = (
+    "sensors",
+    "typed_sensors",
+    "close_ranges",
+    "lookahead",
+    "neighbours",
+    "threats",
+    "actions",
+)
 _CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
 
 

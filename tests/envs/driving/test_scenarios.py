@@ -10,13 +10,13 @@ from scripted import ROAD_SENSORS, follow_road, play_batch, steady_road_follower
 from envs.__main__ import save
 from envs.canvas import agent_colour
 from envs.driving.arguments import DrivingArguments
-from envs.driving.dynamics.motion import ENGINE_MPS2
 from envs.driving.dynamics.crowds import list_near
+from envs.driving.dynamics.motion import ENGINE_MPS2
 from envs.driving.simulation import Driving
 from envs.driving.state import Body
-from jitcore.records import records
 from envs.driving.track.build import build_track
 from envs.driving.track.sources import TrackSource
+from jitcore.records import records
 
 SCENARIOS = [f"CollectiveDrive-{name}" for name in ("Junction", "Roundabout", "Bottleneck")]
 CROSSROADS = """
