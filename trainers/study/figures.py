@@ -24,6 +24,7 @@ from trainers.viz.substrate import landscapes
 
 BANDS = 20  # of return, in a heat map
 SHOWN_NETWORKS = 3
+LEGEND_CHARACTERS = 100  # that fit across a figure
 
 
 def draw(results: Results, figure: Figure) -> Canvas | None:
@@ -126,9 +127,9 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         axes.set(ylabel=label, ylim=(-0.03, 1.03))
     axes.grid(axis="y", alpha=0.3)
     if figure.by:
-        canvas.legend(
-            marks, names, loc="outside upper center", ncols=min(len(names), 5), frameon=False
-        )
+        fitting = LEGEND_CHARACTERS // (max(map(len, names)) + 8)  # 8 for a mark and a gap
+        columns = min(max(fitting, 1), len(names))
+        canvas.legend(marks, names, loc="outside upper center", ncols=columns, frameon=False)
     return canvas
 
 
