@@ -12,7 +12,7 @@ from trainers.viz.layout import Layout
 
 BACKGROUND, TEXT, IDLE = (28, 32, 38), (225, 225, 220), (95, 100, 110)
 POSITIVE, NEGATIVE = (255, 170, 60), (80, 170, 255)
-TOP, LINE_HEIGHT, LONGEST_NAME = 30, 13, 16
+TOP, LINE_HEIGHT, LONGEST_NAME = 30, 13, 20
 
 
 class NetworkPanel:
