@@ -18,15 +18,16 @@ CUSTOM, JUNCTION, WORLDS = "CollectiveDrive-Custom", "CollectiveDrive-Junction",
 SENSORS = {"lookahead": [12]}
 
 
-def _drive(observations: Any) -> Any:
-    """Keep right of the centre line, and slow for whatever is close ahead."""
-    steer, pedal = observations[:, 7] - 0.05, 4 - 10 * observations[:, 6]
+def _drive(observations: Any, bearing: int) -> Any:
+    """Keep right of one of the bearings, and slow for whatever is close ahead."""
+    steer, pedal = observations[:, bearing] - 0.05, 4 - 10 * observations[:, 6]
     return np.column_stack([4 * steer, pedal - 4 * observations[:, 2] ** 4])
 
 
 def stepping(name: str, view: str, steps: int = 300, **arguments: Any) -> float:
     """Acting cars' steps over the time spent in `step`, on tracks that are already built."""
-    arguments |= SENSORS
+    arguments = SENSORS | arguments
+    bearing = 7 if arguments["lookahead"] else 5  # of the road, or else of the next checkpoint
     if view == "zoo":
         env = pettingzoo.make("parallel", name, **arguments)
     elif view == "gym":
@@ -39,9 +40,13 @@ def stepping(name: str, view: str, steps: int = 300, **arguments: Any) -> float:
         for step in range(steps):
             if view == "zoo":
                 seen = np.reshape([observation[car] for car in env.agents], (-1, values))
-                actions, count = dict(zip(env.agents, _drive(seen), strict=True)), len(seen)
+                actions, count = (
+                    dict(zip(env.agents, _drive(seen, bearing), strict=True)),
+                    len(seen),
+                )
             else:
-                actions = _drive(observation.reshape(-1, values)).reshape(env.action_space.shape)
+                seen = observation.reshape(-1, values)
+                actions = _drive(seen, bearing).reshape(env.action_space.shape)
                 count = (info["active"] & ~info["truncations"]).sum()
             if not count:
                 break
@@ -75,6 +80,9 @@ def roads() -> Iterator[Row]:
     crowd = {"cars": 4, "threats": 2, "levels": 32}
     what = "Junction, 16 cars, threats=2, levels=32"
     vmas = "VMAS navigation, 1,024", baselines.vmas()
+    value = stepping(JUNCTION, "batch", 150, lookahead=False, **crowd)
+    yield Row(f"{what}, batch of {WORLDS:,}", value, CAR_STEPS, *vmas)
+    what += ", lookahead"
     yield Row(
         f"{what}, batch of {WORLDS:,}", stepping(JUNCTION, "batch", 150, **crowd), CAR_STEPS, *vmas
     )
