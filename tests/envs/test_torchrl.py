@@ -10,6 +10,8 @@ import torch  # noqa: E402
 from torchrl.envs import check_env_specs  # noqa: E402
 
 from envs.torchrl import TorchRLEnv  # noqa: E402
+from hyperneat import NetworkBatch  # noqa: E402
+from trainers import Problem, Settings  # noqa: E402
 
 TASKS = [
     ("CollectiveDrive-Track1", {"seconds": 6, "reward": "dense"}),
@@ -69,3 +71,18 @@ def test_a_car_that_leaves_does_not_stop_a_rollout():
 def test_an_unknown_key_of_info_is_named():
     with pytest.raises(ValueError, match="did you mean 'crashed'"):
         TorchRLEnv("CollectiveDrive-Track1", info=["crashd"])
+
+
+def test_the_mappo_trainer_gives_the_network_that_it_trained(pytestconfig, monkeypatch):
+    monkeypatch.syspath_prepend(pytestconfig.rootpath / "examples")
+    from mappo_trainer import MappoTrainer
+
+    variants = ({"env-id": "CollectiveDrive-Bottleneck", "levels": 1, "reward": "dense"},)
+    trainer = MappoTrainer(Problem(7, 2, Settings(population=2, variants=variants)), worlds=2)
+    first = trainer.ask()[0]
+    trainer.tell(np.zeros(2), None)
+    seen = np.random.default_rng(0).normal(size=(5, 7)).astype(np.float32)
+    outputs = NetworkBatch(trainer.ask()[:1], 5)(seen, np.ones(5, bool))
+    expected = trainer.mappo.policy.mean(torch.from_numpy(seen)).detach().clip(-1, 1)
+    np.testing.assert_allclose(outputs, expected, atol=1e-5)
+    assert trainer.ask()[0] != first
