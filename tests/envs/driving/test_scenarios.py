@@ -17,6 +17,7 @@ from envs.driving.state import Body
 from envs.driving.track.build import build_track
 from envs.driving.track.sources import TrackSource
 from jitcore.records import records
+from trainers import score
 
 SCENARIOS = [f"CollectiveDrive-{name}" for name in ("Junction", "Roundabout", "Bottleneck")]
 CROSSROADS = """
@@ -102,6 +103,17 @@ def test_a_saved_track_plays_the_same(name, tmp_path):
     assert envs[0].metadata["max_steps"] == envs[1].metadata["max_steps"]
     with pytest.raises(FileExistsError):
         save(name, out=tmp_path / "a.toml")
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_shipped_champion_cooperates(name):
+    assert score("collective", name, episodes=20, workers=1).last_info["finish_rate"].mean() > 0.85
+
+
+def test_the_shipped_champion_copes_with_a_drawn_crossroads(tmp_path):
+    (path := tmp_path / "t.toml").write_text(CROSSROADS.partition("[[car]]")[0])
+    task = {"env_args": {"track": path}, "episodes": 10, "workers": 1}
+    assert score("collective", "CollectiveDrive-Custom", **task).mean_return > 0.95
 
 
 def test_a_file_places_its_own_cars(custom):
