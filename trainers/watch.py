@@ -10,7 +10,7 @@ from trainers.cli.command import run
 
 
 def watch(
-    policy: str = "driving",
+    policy: str = "collective",
     /,
     env: str | None = None,
     env_arg: EnvArgs = (),
