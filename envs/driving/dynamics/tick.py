@@ -115,17 +115,13 @@ def _track_of(batch: Batch, world: int) -> TrackArrays:
 @helper
 def _prefetch(batch: Batch, world: int) -> None:
     """A cell leads to a list, and that to faces. Fetch each for a world that is soon to step."""
-    cars, drivers = batch.cars, batch.cars.drivers
+    cars, drivers, active = batch.cars, batch.cars.drivers, batch.out.active
     third, second = _track_of(batch, world + 3), _track_of(batch, world + 2)
     first, listed = _track_of(batch, world + 1), -1
     prefetch_item(third.summary, 0)
     prefetch_item(third.lanes, 0)
     for i in range(drivers.shape[1]):
-        if (
-            not batch.out.active[world + 1, i]
-            | batch.out.active[world + 2, i]
-            | batch.out.active[world + 3, i]
-        ):
+        if not (active[world + 1, i] | active[world + 2, i] | active[world + 3, i]):
             continue
         driver = drivers[world + 3, i]
         prefetch_item(third.cells, driver.cell)
@@ -135,7 +131,7 @@ def _prefetch(batch: Batch, world: int) -> None:
         prefetch_item(second.stations, cell.station)
         prefetch_item(second.stations, cell.station + 1)
         cell = first.cells[drivers[world + 1, i].cell]
-        if batch.out.active[world + 1, i] and abs(int(cell.station) - listed) > 2:
+        if active[world + 1, i] and abs(int(cell.station) - listed) > 2:
             listed = int(cell.station)
             for entry in range(cell.first, cell.ahead):
                 prefetch_item(first.faces, first.nearby[entry])
