@@ -133,3 +133,10 @@ def test_a_variant_may_play_another_id():
     assert champion.metadata.rules_version == 1  # Track1's, and not the bottleneck's
     with pytest.raises(ValueError, match="variants: they need networks of different sizes"):
         train("CartPole-v1", variants=[{}, {"env-id": "Acrobot-v1"}], **options)
+
+
+def test_an_unknown_id_is_refused_at_once_though_no_variant_plays_it(tmp_path):
+    variants = [{"env-id": "CollectiveDrive-Track1"}]
+    with pytest.raises(ValueError, match="Junktion"):
+        train("CollectiveDrive-Junktion", variants=variants, generations=1, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -57,7 +57,10 @@ class Task:
             survey(EnvSpec(env, arguments, spec.files, settings.protocol))
             for env, arguments in settings.each_variant(spec.env)
         ]
-        first = self.surveys[0]
+        home = first = self.surveys[0]
+        if first.spec.env != spec.env:  # the run's own id, which its champion will name
+            home = survey(EnvSpec(spec.env, settings.env_args, spec.files, settings.protocol))
+        self._rules_version = home.metadata.get("rules_version")
         if (episodes := settings.population * settings.episodes * len(self.surveys)) > MAX_EPISODES:
             raise ValueError(
                 f"a generation plays at most {MAX_EPISODES:,} episodes, not {episodes:,}"
@@ -131,20 +134,13 @@ class Task:
                 copies[name] = path.read_bytes()
         return copies
 
-    def _at_home(self) -> Survey:
-        """The run's own id, which its first variant need not play."""
-        spec, settings = self.spec, self.spec.settings
-        if settings.each_variant(spec.env)[0][0] == spec.env:
-            return self.surveys[0]
-        return survey(EnvSpec(spec.env, settings.env_args, spec.files, settings.protocol))
-
     def champion(self, chosen: Candidate, folder: Path) -> Champion:
         """Give a network all that it needs to act, and to find its task again."""
         first, settings = self.surveys[0], self.spec.settings
         storable = {key: value for key, value in settings.env_args.items() if is_storable(value)}
         metadata = ChampionMetadata(
             env=self.env,
-            rules_version=self._at_home().metadata.get("rules_version"),
+            rules_version=self._rules_version,
             protocol=settings.protocol,
             env_args=plain(storable),
             unstored_args=tuple(key for key in settings.env_args if key not in storable),
