@@ -7,17 +7,28 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import codegen
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 from jitcore.cache import KernelCache
+from jitcore.linking import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _CONFIG = vars(numba.config)  # Numba fills this module as it starts, so mypy sees no names in it
 JIT_DISABLED = bool(_CONFIG["DISABLE_JIT"])
-# Kernels never allocate, so reference counting (Numba's private `_nrt`) would only slow each call.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-HELPER_OPTIONS: Any = OPTIONS | {"forceinline": True}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels never allocate, so counting references would only slow each call
+}
+HELPER_OPTIONS: Any = OPTIONS | {
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": HelperCompiler,
+}
+_UNFUSED = {"fastmath": False}
+_HELPERS: list[Any] = []  # Numba refers to them only weakly
 
 
 def target_has(feature: str) -> bool:
@@ -36,10 +47,19 @@ def kernel(function: Function) -> Function:
 
     A kernel cannot allocate arrays, and does not check its indices.
     """
+    return _kernel(function, OPTIONS)
+
+
+def unfused_kernel(function: Function) -> Function:
+    """A `kernel` that rounds each product, as NumPy does, and so is the same on every processor."""
+    return _kernel(function, OPTIONS | _UNFUSED)
+
+
+def _kernel(function: Function, options: dict[str, Any]) -> Function:
     if JIT_DISABLED:  # compiled code overflows and divides by zero in silence, too
         return np.errstate(all="ignore")(function)
-    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(function, OPTIONS)  # Numba has no public way to replace it
+    dispatcher: Any = numba.njit(nogil=True, **options)(function)
+    dispatcher._cache = KernelCache(function, options)  # Numba has no public way to replace it
     return cast(Function, dispatcher)
 
 
@@ -65,4 +85,16 @@ def one_type_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels inline a function. From Python it still runs, uncompiled."""
-    return register_jitable(**HELPER_OPTIONS)(function)
+    return _helper(function, HELPER_OPTIONS)
+
+
+def unfused_helper(function: Function) -> Function:
+    """A `helper` for an `unfused_kernel`."""
+    return _helper(function, HELPER_OPTIONS | _UNFUSED)
+
+
+def _helper(function: Function, options: dict[str, Any]) -> Function:
+    if not JIT_DISABLED:  # `register_jitable` would compile it again for each kind of caller
+        _HELPERS.append(numba.njit(**options)(function))
+        infer_global(function, numba.types.Dispatcher(_HELPERS[-1]))
+    return function
