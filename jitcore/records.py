@@ -5,7 +5,7 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from jitcore.arrays import RecordArray
+from jitcore.arrays import Array, RecordArray
 from jitcore.compiler import JIT_DISABLED
 
 
@@ -27,3 +27,8 @@ def record_dtype(kind: type) -> np.dtype[np.void]:
     dtype: np.dtype[np.void] = np.dtype(fields, align=True)
     # In plain Python, only an `np.record` has its fields as attributes.
     return np.dtype((np.record, dtype)) if JIT_DISABLED else dtype
+
+
+def copy_records(source: Array, target: Array) -> None:
+    """Copy whole records at once. Assigning would go through them field by field."""
+    target.view(np.uint8)[...] = source.view(np.uint8)

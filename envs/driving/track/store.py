@@ -9,6 +9,7 @@ from envs.driving.state import TrackStack
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from jitcore.arrays import Int64Array, UInt64Array
+from jitcore.records import copy_records
 
 
 class TrackStore:
@@ -18,6 +19,7 @@ class TrackStore:
         self._source = source
         self.tracks = TrackStack._make(array[None].copy() for array in source.first.arrays)
         self._seeds: list[int | None] = [None]
+        self._row_of: dict[int | None, int] = {}
 
     def track(self, row: int) -> Track:
         """The track in a row, with the shapes that drawing and Box2D need."""
@@ -26,26 +28,25 @@ class TrackStore:
 
     def assign(self, rows: Int64Array, worlds: Int64Array, seeds: UInt64Array) -> None:
         """Put each of `worlds` on its seed's track, by setting its entry of `rows`."""
-        if self._source.of_seed is not None:
-            rows[worlds] = self._load(seeds, in_use=np.delete(rows, worlds))
-
-    def _load(self, seeds: UInt64Array, in_use: Int64Array) -> Int64Array:
-        """Give a row for each seed's track, building new ones over rows that are not `in_use`."""
-        assert self._source.of_seed is not None
-        wanted, of_seed = np.unique(seeds, return_inverse=True)
-        rows = {seed: row for row, seed in enumerate(self._seeds)}
-        keep = set(in_use.tolist()) | {rows[s] for s in wanted.tolist() if s in rows}
-        free = [row for row in range(len(self._seeds)) if row not in keep]
-        missing = [seed for seed in wanted.tolist() if seed not in rows]
-        extra = max(len(missing) - len(free), 0)
-        if extra:  # at least double, so that worlds restarting one by one do not copy it each time
-            extra = max(extra, min(len(self._seeds), len(in_use) + len(seeds) - len(self._seeds)))
-        free += range(len(self._seeds), len(self._seeds) + extra)
-        self._seeds += [None] * extra
-        for seed, row in zip(missing, free, strict=False):
+        if self._source.of_seed is None:
+            return
+        wanted = seeds.tolist()
+        in_use = rows.copy()  # `rows` must stay sound, should a track fail to build
+        in_use[worlds] = [self._row_of.get(seed, -1) for seed in wanted]
+        missing = [seed for seed in dict.fromkeys(wanted) if seed not in self._row_of]
+        for seed, row in zip(missing, self._free_rows(in_use, len(missing)), strict=True):
             self._put(row, self._source.of_seed(seed))
-            self._seeds[row], rows[seed] = seed, row
-        return np.array([rows[seed] for seed in wanted.tolist()], np.int64)[of_seed]
+            self._row_of.pop(self._seeds[row], None)
+            self._seeds[row], self._row_of[seed] = seed, row
+        rows[worlds] = [self._row_of[seed] for seed in wanted]
+
+    def _free_rows(self, rows: Int64Array, count: int) -> list[int]:
+        """Some rows that no world is on, which may be new ones."""
+        had = len(self._seeds)
+        free = (np.bincount(rows + 1, minlength=had + 1)[1:] == 0).nonzero()[0].tolist()
+        if len(free) < count:  # at least double, so that worlds restarting in turn seldom copy it
+            self._seeds += [None] * max(count - len(free), min(had, len(rows) - had))
+        return [*free, *range(had, len(self._seeds))][:count]
 
     def _put(self, row: int, track: Track) -> None:
         stacks = []
@@ -54,8 +55,8 @@ class TrackStore:
             if rows < len(self._seeds) or len(array) > room:
                 room = room if len(array) <= room else len(array) * 5 // 4
                 stack, old = np.zeros((len(self._seeds), room), stack.dtype), stack
-                stack[:rows, : old.shape[1]] = old
-            stack[row, : len(array)] = array
+                copy_records(old, stack[:rows, : old.shape[1]])
+            copy_records(array, stack[row, : len(array)])
             stacks.append(stack)
         self.tracks = TrackStack._make(stacks)
 
@@ -67,7 +68,7 @@ class LevelStore(TrackStore):
         super().__init__(source)
         assert source.levels is not None
         self._levels, self._built = source.levels, [source.first]
-        self._row_of = np.r_[0, np.full(len(source.levels) - 1, -1)]  # by level, from the first
+        self._level_rows = np.r_[0, np.full(len(source.levels) - 1, -1)]  # by level, from the first
 
     def track(self, row: int) -> Track:
         """The track in a row."""
@@ -78,14 +79,14 @@ class LevelStore(TrackStore):
         assert self._source.of_seed is not None
         places = seeds.astype(np.int64) - self._levels.start
         with _SHARED_LOCK:
-            for place in set(places[self._row_of[places] < 0].tolist()):
+            for place in set(places[self._level_rows[places] < 0].tolist()):
                 row, track = len(self._built), self._source.of_seed(self._levels[place])
                 if row == len(self._seeds):  # which sets the size of the stack
                     self._seeds += [None] * min(row, len(self._levels) - row)
                 self._put(row, track)
                 self._built.append(track)
-                self._row_of[place] = row
-            rows[worlds] = self._row_of[places]
+                self._level_rows[place] = row
+            rows[worlds] = self._level_rows[places]
 
 
 _SHARED_LOCK = threading.Lock()
