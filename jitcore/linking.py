@@ -32,5 +32,6 @@ class HelperCompiler(Compiler):
     def define_pipelines(self) -> Any:
         """The hook that Numba calls before it compiles."""
         state = self.state
-        state.library = _Unoptimised(state.targetctx.codegen(), state.func_id.func_qualname)
-        return super().define_pipelines()
+        arguments = state.targetctx.codegen(), state.func_id.func_qualname
+        state.library = _Unoptimised(*arguments)  # type: ignore[no-untyped-call]
+        return Compiler.define_pipelines(self)

@@ -52,13 +52,14 @@ class CarefulDriver:
     def __init__(self, env):
         self.simulation = env.unwrapped.simulation
         track = self.simulation.track(0)
-        self.paths = [self.plan(track, line) for line in track.lines]
+        self.paths = [self.plan(track, route) for route in range(len(track.lines))]
 
     @staticmethod
-    def plan(track, line):
+    def plan(track, route):
         """The cheapest gentle path through a lattice of offsets, by dynamic programming."""
+        line = track.lines[route]
         along, offsets = np.arange(0, line.length_m + 40, 5.0), np.arange(-12, 12.1, 0.5)
-        x, y, _, _ = line.pose(along[:, None], offsets)
+        x, y, *_ = track.roads.places(route, along[:, None], offsets)
         cost = np.zeros_like(x)
         for box in track.obstacles:
             dx, dy = x - box["x"], y - box["y"]

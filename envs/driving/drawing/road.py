@@ -7,7 +7,7 @@ from envs.canvas import PAPER, Colour, agent_colour, label
 from envs.driving.drawing.scene import Scene, View
 from envs.driving.track.build import Track
 from envs.driving.track.gates import OVERHANG_M
-from envs.driving.track.surface import paved
+from envs.driving.track.surface import as_xy, edges, paved
 from jitcore.arrays import Float64Array, Int32Array, Int64Array, RecordArray
 
 TARMAC, KERB, PAINT = (72, 76, 84), (226, 226, 218), (150, 152, 156)
@@ -20,8 +20,9 @@ def draw_road(view: View, track: Track, has_dashes: bool) -> None:
     """The tarmac, shaded by its height, with its kerbs."""
     surface, stations = view.surface, track.arrays.stations
     heights = stations["z"]
-    for line in track.lines:
-        left, right, middle = view.at(line.edges(paved(line, track.apron_m)))
+    routes, places = paved(track.roads, track.apron_m)
+    for route, line in enumerate(track.lines):
+        left, right, middle = view.at(as_xy(np.array(edges(places[:, routes == route]))))
         strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
         shade = (np.r_[line.stations["z"], line.stations["z"][-1]] - heights.min())[:, None]
         colours = LOWLAND + (HIGHLAND - LOWLAND) * shade / max(np.ptp(heights), 10.0)

@@ -1,11 +1,14 @@
 """Checkpoints: how many a route has, and the gate across the road at each."""
 
-import numpy as np
+import math
+from itertools import accumulate
 
 from envs.driving.state import Gate
-from envs.driving.track.centre_line import CentreLine
-from envs.driving.track.schema import Route
+from envs.driving.track.centre_line import CentreLine, Roads, place
+from envs.driving.track.schema import Route, TrackSpec
+from envs.driving.track.spline import even_step
 from jitcore.arrays import RecordArray
+from jitcore.compiler import unfused_helper, unfused_kernel
 from jitcore.records import records
 
 CHECKPOINTS = 10  # thesis 4.2.1
@@ -15,8 +18,21 @@ CLOSEST_M = 5.0  # further than a car goes in a step
 OVERHANG_M = 2.0  # past the route's own edge, for a car that cuts a corner at a junction
 
 
-def count_checkpoints(route: Route, line: CentreLine) -> int:
-    """In one lap."""
+def place_gates(spec: TrackSpec, roads: Roads, walls: RecordArray) -> RecordArray:
+    """Each route's gates: equally spaced, with the last at its end. `roads.table` notes where."""
+    counts = []
+    for i, (route, line) in enumerate(zip(spec.routes, roads.lines, strict=True)):
+        try:
+            counts.append(_count_in_a_lap(route, line) * (spec.laps if line.is_loop else 1))
+        except ValueError as error:
+            raise ValueError(f"route[{i}].checkpoints: {error}") from None
+    roads.table["first_gate"], roads.table["gates"] = [0, *accumulate(counts[:-1])], counts
+    gates = records(Gate, sum(counts))
+    _lay_gates(roads.table, roads.stations, walls, spec.laps, spec.is_classic, gates)
+    return gates
+
+
+def _count_in_a_lap(route: Route, line: CentreLine) -> int:
     fewest = FEWEST_ON_A_LOOP if line.is_loop else 1
     if route.checkpoints and route.checkpoints < fewest:
         raise ValueError(f"a loop needs at least {fewest}, not {route.checkpoints}")
@@ -27,25 +43,39 @@ def count_checkpoints(route: Route, line: CentreLine) -> int:
     return max(round(line.length_m / (route.checkpoint_spacing or LOOP_SPACING_M)), fewest)
 
 
-def gates_across(line: CentreLine, count: int, laps: int) -> RecordArray:
-    """A route's gates: `count` a lap, equally spaced, with the last at its end."""
-    gates = records(Gate, count * laps)
-    along = np.linspace(0, laps * line.length_m, len(gates) + 1)
-    x, y, cos, sin = line.pose(along)
-    gates["gap"], gates["along"] = np.maximum(np.hypot(np.diff(x), np.diff(y)), 1.0), along[1:]
-    gates["x"], gates["y"], gates["cos"], gates["sin"] = x[1:], y[1:], cos[1:], sin[1:]
-    gates["left"], gates["right"] = np.add(line.sides(along[1:]), OVERHANG_M)
-    return gates
+@unfused_kernel
+def _lay_gates(
+    table: RecordArray,
+    stations: RecordArray,
+    walls: RecordArray,
+    laps: int,
+    is_classic: bool,
+    gates: RecordArray,
+) -> None:
+    for route in range(len(table)):
+        line = table[route]
+        first = stations[line.first_station]
+        x, y, end = first.x, first.y, line.length * (laps if line.is_loop else 1)
+        for i in range(line.gates):
+            gate = gates[line.first_gate + i]
+            gate.along = even_step(i + 1, line.gates, end)
+            gate.x, gate.y, gate.cos, gate.sin, left, right = place(line, stations, gate.along, 0.0)
+            gate.left, gate.right = left + OVERHANG_M, right + OVERHANG_M
+            gap, x, y = math.hypot(gate.x - x, gate.y - y), gate.x, gate.y
+            gate.gap = gap if gap > 1 else 1.0
+            if is_classic:  # with a limit, or it would run on down a road that crosses here
+                _stretch_to_walls(gate, walls, 6 * first.half_width)
 
 
-def stretch_to_walls(gates: RecordArray, line: CentreLine, walls: RecordArray) -> None:
+@unfused_helper
+def _stretch_to_walls(gate: Gate, walls: RecordArray, longest_m: float) -> None:
     """A classic gate spans the whole road, which is wider than its route where routes merge."""
-    x, y, cos, sin = (gates[name][:, None] for name in ("x", "y", "cos", "sin"))
-    nx, ny = walls["nx"], walls["ny"]
-    with np.errstate(all="ignore"):
-        left = (walls["offset"] - nx * x - ny * y) / (ny * cos - nx * sin)
-        along = nx * (y + left * cos) - ny * (x - left * sin)
-    hits = (along >= walls["first"] - 1e-6) & (along <= walls["last"] + 1e-6)
-    longest = 6 * line.stations["half_width"][0]  # or it would run on down a road that crosses here
-    gates["left"] = np.min(left, axis=1, where=hits & (left > 0), initial=longest)
-    gates["right"] = np.min(-left, axis=1, where=hits & (left < 0), initial=longest)
+    gate.left = gate.right = longest_m
+    for i in range(len(walls)):
+        wall = walls[i]
+        left = wall.offset - wall.nx * gate.x - wall.ny * gate.y
+        left /= wall.ny * gate.cos - wall.nx * gate.sin
+        along = wall.nx * (gate.y + left * gate.cos) - wall.ny * (gate.x - left * gate.sin)
+        if wall.first - 1e-6 <= along <= wall.last + 1e-6:
+            gate.left = left if 0 < left < gate.left else gate.left
+            gate.right = -left if 0 < -left < gate.right else gate.right

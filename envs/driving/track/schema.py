@@ -1,6 +1,7 @@
 """The track file: its tables, their limits, and reading one. See docs/files.md."""
 
 import math
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,14 +47,14 @@ class Route(Fields, frozen=True, kw_only=True):
     @property
     def is_loop(self) -> bool:
         """Whether its ends meet."""
-        first, last = ((*point, 0.0)[:3] for point in (self.points[0], self.points[-1]))
-        return math.dist(first, last) <= JOIN_M
+        return math.dist((*self.points[0], 0.0)[:3], (*self.points[-1], 0.0)[:3]) <= JOIN_M
 
     def sides(self) -> Float64Array:
         """The (points, 2) distances from the centre line to the left and to the right edge."""
         if not isinstance(self.width, tuple):
             return np.full((len(self.points), 2), self.width / 2)
-        return np.array([x if isinstance(x, tuple) else (x / 2, x / 2) for x in self.width])
+        pairs = [x if isinstance(x, tuple) else (x / 2, x / 2) for x in self.width]
+        return np.fromiter(chain.from_iterable(pairs), float, 2 * len(pairs)).reshape(-1, 2)
 
 
 class Car(Fields, frozen=True, kw_only=True):

@@ -189,14 +189,14 @@ def test_lookahead_agrees_with_shapely(saved, points):
     env, track = opened(saved(points, format_version=2), **ROAD_SENSORS)
     centre = track.lines[0]
     dense = np.arange(-10, centre.length_m + 60, 0.5)
-    xs, ys, _, _ = centre.pose(dense)
+    xs, ys, *_ = track.roads.places(0, dense)
     (observation, _), along, done = env.reset(seed=0), 0.0, False
     while not done:
         observation, _, done, _, info = env.step(follow_road(observation))
         car, nearby = env.unwrapped.simulation.cars.bodies[0, 0], abs(dense - along) < 9
         stretch = shapely.LineString(np.c_[xs, ys][nearby])
         along = dense[nearby][0] + stretch.project(shapely.Point(car["x"], car["y"]))
-        x, y, _, _ = centre.pose(along + np.array(ROAD_SENSORS["lookahead"]))
+        x, y, *_ = track.roads.places(0, along + np.array(ROAD_SENSORS["lookahead"]))
         towards = (x - car["x"] + 1j * (y - car["y"])) / (car["cos"] + 1j * car["sin"])
         np.testing.assert_allclose(observation[-3:], np.angle(towards) / np.pi, atol=0.008)
     assert info["finished"].all()

@@ -47,9 +47,9 @@ def test_a_crowded_random_track_has_a_way_through(arguments):
         track = env.unwrapped.simulation.track(0)
         things = shapely.GeometryCollection(list(shapely.polygons(corners(track.obstacles))))
         edges = shapely.union_all([*map(shapely.LineString, track.rings), things]).buffer(0.9)
-        for line in track.lines:
+        for route, line in enumerate(track.lines):
             along, offsets = np.arange(0, line.length_m, 0.2), np.arange(-6, 6, 0.1)
-            x, y, _, _ = line.pose(along[:, None], offsets)
+            x, y, *_ = track.roads.places(route, along[:, None], offsets)
             regions, _ = ndimage.label(~shapely.contains_xy(edges, x, y))
             assert regions[0, 60] == regions[-1, 60] > 0
         assert len(track.obstacles) == 54
