@@ -1,12 +1,15 @@
 """Draw an open road from a seed."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from envs.driving.arguments import RandomArguments, Span
+from envs.driving.arguments import RandomArguments
 from envs.driving.track.build import Track, build_track
+from envs.driving.track.draws import as_tuples, draw_from, ends_of, one_of, pairs_from
 from envs.driving.track.passage import has_way_through
 from envs.driving.track.schema import Obstacle, Route, TrackSpec, Traffic
 from jitcore.arrays import Float64Array
@@ -24,7 +27,7 @@ MOST_DRAWS = 500  # of one track's obstacles; at the very densest, nine in ten c
 
 def random_track(arguments: RandomArguments, seed: int) -> Track:
     """Build a seed's track. If its obstacles close the road, they are drawn again."""
-    most, shortest_m = np.max(arguments.obstacles), np.min(arguments.length)
+    most, shortest_m = ends_of(arguments.obstacles)[1], ends_of(arguments.length)[0]
     fitting = int(_room_for_obstacles_m(shortest_m) / LONGEST_OBSTACLE_M)
     if most > fitting:
         raise ValueError(
@@ -33,15 +36,9 @@ def random_track(arguments: RandomArguments, seed: int) -> Track:
         )
     for spec in _specs(arguments, seed):
         track = build_track(spec, arguments.cars)
-        if _far_apart(spec, np.max(arguments.curves) / RADIUS_M) or has_way_through(track):
+        if _far_apart(spec, ends_of(arguments.curves)[1] / RADIUS_M) or has_way_through(track):
             return track
     raise ValueError(f"obstacles: they leave no way through the track of seed {seed}; use fewer")
-
-
-def draw_from(span: Span[float], rng: np.random.Generator) -> float:
-    """A value between an argument's least and most."""
-    low, high = sorted(span) if isinstance(span, tuple) else (span, span)
-    return rng.uniform(low, high)
 
 
 def _room_for_obstacles_m(length_m: float) -> float:
@@ -50,9 +47,9 @@ def _room_for_obstacles_m(length_m: float) -> float:
 
 def _far_apart(spec: TrackSpec, curvature: float) -> bool:
     """Whether a car fits between any two obstacles, even on the inside of the tightest bend."""
-    gaps_m = np.diff([obstacle.along for obstacle in spec.obstacles])
-    shrinking = 1 - curvature * spec.routes[0].sides()[0, 0]
-    return bool((gaps_m * shrinking > LONGEST_OBSTACLE_M + WAY_PAST_M).all())
+    gap_m = min((b.along - a.along for a, b in pairwise(spec.obstacles)), default=math.inf)
+    shrinking = 1 - curvature * spec.routes[0].sides().item(0)
+    return bool(gap_m * shrinking > LONGEST_OBSTACLE_M + WAY_PAST_M)
 
 
 def _specs(arguments: RandomArguments, seed: int) -> Iterator[TrackSpec]:
@@ -72,20 +69,20 @@ def _specs(arguments: RandomArguments, seed: int) -> Iterator[TrackSpec]:
         peel = np.minimum(back_m / BRANCH_RADIUS_M, rng.uniform(0.7, 0.9))
         lift = rng.uniform(-0.5, 0.5) * np.ptp(heights) * (np.r_[back_m, 0] / back_m[0]) ** 3
         branch = _walk(headings - side * peel, heights + lift)
-        paths.append(branch + (trunk[-1] - branch[-1]))
+        paths.append(branch + (trunk - branch)[:, -1:])
 
-    lane = width / 4 * rng.choice([1, -1])
+    lane = width / 4 * one_of((1, -1), rng)
     traffic = tuple(
         Traffic(kind="crossing", along=along, speed=speed)
         if rng.random() < 0.5
         else Traffic(kind="oncoming", along=along, speed=speed, offset=lane)
-        for along, speed in rng.uniform(
-            [0.3 * length, 6], [0.95 * length, 14], (arguments.traffic, 2)
+        for along, speed in pairs_from(
+            (0.3 * length, 0.95 * length), (6, 14), arguments.traffic, rng
         )
     )
-    counts = np.atleast_1d(arguments.obstacles)
-    count = int(rng.integers(counts.min(), counts.max() + 1))
-    routes = tuple(Route(points=tuple(map(tuple, path.tolist())), width=width) for path in paths)
+    fewest, most = ends_of(arguments.obstacles)
+    count = int(rng.integers(fewest, most + 1))
+    routes = tuple(Route(points=as_tuples(*path), width=width) for path in paths)
     for _ in range(MOST_DRAWS):
         obstacles = _obstacles(rng, count, length, width, len(routes))
         yield TrackSpec(routes=routes, obstacles=obstacles, traffic=traffic)
@@ -99,7 +96,7 @@ def _headings(
     for step in range(1, steps):
         if (left := left - 1) == 0:
             left = int(rng.integers(2, 9))
-            turn = STEP_M * curvature * rng.uniform(0.3, 1) * rng.choice([-1, -1, 0, 1, 1])
+            turn = STEP_M * curvature * rng.uniform(0.3, 1) * one_of((-1, -1, 0, 1, 1), rng)
         if abs(heading + turn) > (0.3 if step < gentle_until else MAX_TURN_RAD):
             turn = -turn
         headings[step] = heading = heading + turn
@@ -108,14 +105,17 @@ def _headings(
 
 def _heights(rng: np.random.Generator, steps: int, steepest: float) -> Float64Array:
     along = np.arange(steps + 1)[:, None] * STEP_M
-    reach = rng.uniform([150, 300], [300, 700]) / (2 * np.pi)
+    reach = np.array([rng.uniform(150, 300), rng.uniform(300, 700)]) / (2 * np.pi)
     waves = steepest / 2 * reach * np.sin(along / reach + rng.uniform(0, 2 * np.pi, 2))
     return np.asarray(waves.sum(axis=1))
 
 
 def _walk(headings: Float64Array, heights: Float64Array) -> Float64Array:
-    x, y = (np.r_[0, np.cumsum(STEP_M * f(headings))] for f in (np.cos, np.sin))
-    return np.column_stack([x, y, heights])
+    """Give the rows x, y and z."""
+    path = np.zeros((3, len(heights)))
+    path[0, 1:], path[1, 1:] = ((STEP_M * f(headings)).cumsum() for f in (np.cos, np.sin))
+    path[2] = heights
+    return path
 
 
 def _obstacles(
@@ -125,12 +125,12 @@ def _obstacles(
     stretch = _room_for_obstacles_m(length) / max(count, 1)
     alongs = CLEAR_START_M + stretch * (np.arange(count) + rng.uniform(0.2, 0.8, count))
     widest = min(width / 3, width - 2 * WAY_PAST_M + 2)
-    sizes = rng.uniform([2, widest / 4], [LONGEST_OBSTACLE_M, widest], (count, 2))
-    offsets = rng.uniform(-0.5, 0.5, count) * (width - sizes[:, 1])
+    sizes = pairs_from((2, LONGEST_OBSTACLE_M), (widest / 4, widest), count, rng)
+    shares = rng.uniform(-0.5, 0.5, count)
     on = rng.integers(routes, size=count)
     return tuple(
-        Obstacle(along=along, offset=offset, size=tuple(size), route=route)
-        for along, offset, size, route in zip(
-            alongs.tolist(), offsets.tolist(), sizes.tolist(), on.tolist(), strict=True
+        Obstacle(along=along, offset=share * (width - size[1]), size=size, route=route)
+        for along, share, size, route in zip(
+            alongs.tolist(), shares.tolist(), sizes, on.tolist(), strict=True
         )
     )

@@ -1,5 +1,6 @@
 """Draw a junction, a roundabout or a bottleneck from a seed. The plane's points are x + iy."""
 
+import cmath
 from collections.abc import Callable
 from functools import partial
 from itertools import permutations
@@ -8,8 +9,9 @@ import numpy as np
 
 from envs.driving.arguments import BottleneckArguments, ScenarioArguments
 from envs.driving.track.build import Track, build_track
-from envs.driving.track.generators import draw_from
+from envs.driving.track.draws import as_tuples, draw_from, ends_of, one_of
 from envs.driving.track.schema import Car, Route, TrackSpec
+from envs.driving.track.surface import as_xy
 from jitcore.arrays import ComplexArray, Float64Array, Int64Array
 
 ARMS, ARM_SKEW_RAD = 4, np.radians(20)
@@ -22,7 +24,7 @@ STEP_M = 6.0  # between a route's points
 JUNCTION_S, ROUNDABOUT_S, BOTTLENECK_S, EACH_CAR_S = 20.0, 26.0, 24.0, 1.5
 
 # From the directions of two arms, the points that lead from the end of one to the other's.
-Crossing = Callable[[complex, complex], ComplexArray]
+Crossing = Callable[[complex, complex], list[complex]]
 
 
 def random_junction(arguments: ScenarioArguments, seed: int) -> Track:
@@ -30,7 +32,7 @@ def random_junction(arguments: ScenarioArguments, seed: int) -> Track:
     rng = np.random.default_rng(seed)
     edge_m = rng.uniform(7, 18)  # from the middle to where turns begin
 
-    def through(entry: complex, out: complex) -> ComplexArray:
+    def through(entry: complex, out: complex) -> list[complex]:
         return _curve(edge_m * entry, 0, edge_m * out)
 
     return _four_arms(rng, arguments, through, JUNCTION_S)
@@ -39,8 +41,8 @@ def random_junction(arguments: ScenarioArguments, seed: int) -> Track:
 def random_roundabout(arguments: ScenarioArguments, seed: int) -> Track:
     """Four arms that meet a ring, which the routes all follow one way round."""
     rng = np.random.default_rng(seed)
-    radius_m = np.max(arguments.width) / 2 + rng.uniform(5, 16)
-    around = partial(_round_the_ring, radius_m, rng.uniform(6, 12), rng.choice([1, -1]))
+    radius_m = ends_of(arguments.width)[1] / 2 + rng.uniform(5, 16)
+    around = partial(_round_the_ring, radius_m, rng.uniform(6, 12), one_of((1, -1), rng))
     return _four_arms(rng, arguments, around, ROUNDABOUT_S)
 
 
@@ -63,7 +65,7 @@ def random_bottleneck(arguments: BottleneckArguments, seed: int) -> Track:
         path = arc + (way * along - bent) * np.exp(1j * curvature * bent)
         left, right = wide[::way]
         sides = [np.interp(np.abs(along), [neck_m, edge_m], [gap_m / 2, x]) for x in (left, right)]
-        widths = tuple(map(tuple, np.transpose(sides).round(2).tolist()))
+        widths = as_tuples(*np.round(sides, 2))
         routes.append(Route(points=_points(path), width=widths))
         offsets = rng.uniform(KERB_M - right, left - KERB_M, arguments.cars)
         cars += _cars(np.full(arguments.cars, route), -along[0] - queue_m, offsets)
@@ -75,15 +77,16 @@ def _four_arms(
 ) -> Track:
     """A route from every arm to each of the others, and each car on one of its arm's."""
     angles = 2 * np.pi * np.arange(ARMS) / ARMS + rng.uniform(-ARM_SKEW_RAD, ARM_SKEW_RAD, ARMS)
-    arms, width_m = np.exp(1j * angles), round(draw_from(arguments.width, rng), 2)
+    arms, width_m = np.exp(1j * angles).tolist(), round(draw_from(arguments.width, rng), 2)
     queues_m = [_queue(rng, arguments.cars) for _ in arms]
     exits_m = rng.uniform(*EXIT_M, ARMS)
+    ways_in = [arm * _steps(queue_m[-1])[::-1] for arm, queue_m in zip(arms, queues_m, strict=True)]
+    ways_out = [arm * _steps(exit_m) for arm, exit_m in zip(arms, exits_m, strict=True)]
     routes, cars = [], []
     for entry, out in permutations(range(ARMS), 2):
         middle = crossing(arms[entry], arms[out])
-        way_in = middle[0] + arms[entry] * _steps(queues_m[entry][-1])[::-1]
-        way_out = middle[-1] + arms[out] * _steps(exits_m[out])
-        routes.append(Route(points=_points(np.r_[way_in, middle, way_out]), width=width_m))
+        path = np.concatenate([middle[0] + ways_in[entry], middle, middle[-1] + ways_out[out]])
+        routes.append(Route(points=_points(path), width=width_m))
     for entry, queue_m in enumerate(queues_m):
         chosen = (ARMS - 1) * entry + rng.integers(ARMS - 1, size=arguments.cars)
         offsets = (width_m / 2 - KERB_M) * rng.uniform(-1, 1, arguments.cars)
@@ -93,34 +96,36 @@ def _four_arms(
 
 def _round_the_ring(
     radius_m: float, turn_in_m: float, way: int, entry: complex, out: complex
-) -> ComplexArray:
-    sweep = way * np.angle(out / entry) % (2 * np.pi)
+) -> list[complex]:
+    sweep = way * cmath.phase(out / entry) % (2 * np.pi)
     joining = min(turn_in_m / radius_m, 0.4 * sweep)
     count = int((sweep - 2 * joining) * radius_m / STEP_M) + 2
-    ring = radius_m * entry * np.exp(1j * way * np.linspace(joining, sweep - joining, count))
+    step = (sweep - 2 * joining) / (count - 1)
+    ring = [entry * cmath.rect(radius_m, way * (joining + i * step)) for i in range(count)]
     way_in = _curve((radius_m + turn_in_m) * entry, radius_m * entry, ring[0])
     way_out = _curve(ring[-1], radius_m * out, (radius_m + turn_in_m) * out)
-    return np.concatenate([way_in, ring[1:-1], way_out])
+    return way_in + ring[1:-1] + way_out
 
 
-def _curve(begin: complex, corner: complex, end: complex) -> ComplexArray:
+def _curve(begin: complex, corner: complex, end: complex) -> list[complex]:
     """A quadratic Bezier curve, which cuts a corner."""
-    t = np.linspace(0, 1, 5)
-    return np.asarray((1 - t) ** 2 * begin + 2 * t * (1 - t) * corner + t**2 * end, complex)
+    shares = 0, 0.25, 0.5, 0.75, 1
+    return [(1 - t) ** 2 * begin + 2 * t * (1 - t) * corner + t**2 * end for t in shares]
 
 
 def _steps(length_m: float) -> Float64Array:
     """Even distances, from one step up to a length."""
-    return np.linspace(0, length_m, round(length_m / STEP_M) + 1)[1:]
+    count = round(length_m / STEP_M)
+    return np.arange(1, count + 1, dtype=np.float64) * (length_m / count)
 
 
 def _queue(rng: np.random.Generator, cars: int) -> Float64Array:
     """How far back each car of an entry stands, the foremost first."""
-    return np.cumsum(np.r_[rng.uniform(*FIRST_CAR_M), rng.uniform(*GAP_M, cars - 1)])
+    return np.array([rng.uniform(*FIRST_CAR_M), *rng.uniform(*GAP_M, cars - 1)]).cumsum()
 
 
 def _points(path: ComplexArray) -> tuple[tuple[float, ...], ...]:
-    return tuple(map(tuple, np.column_stack([path.real, path.imag]).round(2).tolist()))
+    return as_tuples(*as_xy(path).round(2).T)
 
 
 def _cars(routes: Int64Array, along_m: Float64Array, offsets_m: Float64Array) -> list[Car]:
