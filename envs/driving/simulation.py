@@ -14,7 +14,17 @@ from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_stat
 from envs.driving.dynamics.measures import PER_CAR, empty_measures
 from envs.driving.dynamics.motion import PEDALS, STEERING
 from envs.driving.dynamics.sensors import LAYOUTS, LOOKAHEAD_M, build_fans
-from envs.driving.state import TICK_S, Body, Cars, Driver, Rules, Scratch, Sensors, World
+from envs.driving.state import (
+    TICK_S,
+    Body,
+    Cars,
+    Driver,
+    Rules,
+    Scratch,
+    Sensors,
+    TrackStack,
+    World,
+)
 from envs.driving.track.build import Track
 from envs.driving.track.sources import TrackSource
 from envs.driving.track.store import store_for
@@ -22,6 +32,7 @@ from envs.driving.track.writing import as_toml
 from envs.simulation import Simulation, checked_camera
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
+from jitcore.packing import pack
 from jitcore.records import records
 
 if TYPE_CHECKING:
@@ -38,6 +49,7 @@ _POLICY_ARGS = (
     "actions",
 )
 _CHOICES = tuple(f"{pedal}, {steer}" for pedal in PEDALS for steer in STEERING)
+_NO_ACTIONS = np.zeros((0, 0, 0), np.float32)
 
 
 class Driving(Simulation):
@@ -150,6 +162,8 @@ class Driving(Simulation):
         for key, values in self.cars.measures._asdict().items():
             (self.agent_info if key in PER_CAR else self.world_info)[key] = values
         self.keep_to(source.levels)
+        self._every_world = np.arange(worlds, dtype=np.int64)
+        self._tracks: TrackStack | None = None  # those that the kernels have
         self._box2d: Box2DEngine | None = None
         if chosen.physics == "box2d":
             from envs.driving.dynamics import box2d
@@ -164,21 +178,27 @@ class Driving(Simulation):
         """Put each world on its seed's track, and line the cars up."""
         tracks = self.choose_levels(worlds, seeds) if self.levels else seeds
         self.store.assign(self.cars.worlds["track"], worlds, tracks)
-        self._batch = tick.Batch(
-            self._rules, self._sensors, self.store.tracks, self.cars, self.out, self._scratch
-        )
-        tick.start(self._batch, np.array(worlds, np.int64), np.array(seeds, np.uint64))
+        if self._tracks is not self.store.tracks:  # it has grown
+            self._tracks = self.store.tracks
+            self._batch = pack(
+                tick.Batch(
+                    self._rules, self._sensors, self._tracks, self.cars, self.out, self._scratch
+                )
+            )
+        worlds = np.array(worlds, np.int64)
+        tick.start(self._batch, worlds, np.array(seeds, np.uint64))
+        tick.advance(self._batch, worlds, tick.SENSE, _NO_ACTIONS, self.max_steps)
         if self._box2d:
             self._box2d.forget(worlds)
 
     def advance(self, actions: Float32Array) -> None:
         """One tick, with the chosen engine moving the bodies."""
-        if self._box2d is None:
-            tick.advance(self._batch, actions, self.max_steps)
-            return
-        tick.before_moving(self._batch, actions)
-        self._box2d.move(self.cars, self.running().nonzero()[0], self.track)
-        tick.after_moving(self._batch, self.max_steps)
+        stages = tick.EVERY_STAGE
+        if self._box2d:
+            tick.advance(self._batch, self._every_world, tick.STEER, actions, self.max_steps)
+            self._box2d.move(self.cars, self.running().nonzero()[0], self.track)
+            stages = tick.SCORE | tick.SENSE
+        tick.advance(self._batch, self._every_world, stages, actions, self.max_steps)
 
     def states(self) -> Float32Array:
         """Each vehicle's pose and velocity, each car's share of checkpoints, and the time used."""

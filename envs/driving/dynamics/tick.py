@@ -36,6 +36,8 @@ from jitcore.rng import uniform
 
 # At `noise` 1, the most by which a start is moved or turned, and traffic runs ahead of time.
 START_NOISE_M, START_NOISE_RAD, TRAFFIC_NOISE_S = 0.5, math.radians(2), 3.0
+STEER, MOVE, SCORE, SENSE = 1, 2, 4, 8  # the stages of a tick, as flags
+EVERY_STAGE = STEER | MOVE | SCORE | SENSE
 CACHED_TRACKS = 16  # with more in one batch, a step mostly waits for memory
 
 
@@ -51,40 +53,34 @@ class Batch(NamedTuple):
 
 
 @one_type_kernel
-def advance(batch: Batch, actions: Float32Array, max_steps: int) -> None:
-    """One tick of the fast engine."""
-    cars = batch.cars
-    for world in range(len(cars.worlds)):
-        if len(batch.tracks.summary) > CACHED_TRACKS and world + 3 < len(cars.worlds):
+def advance(
+    batch: Batch, worlds: Int64Array, stages: int, actions: Float32Array, max_steps: int
+) -> None:
+    """Take some worlds through the `stages` of a tick. The fast engine does them all at once."""
+    cars, out = batch.cars, batch.out
+    is_scattered = stages & MOVE != 0 and len(batch.tracks.summary) > CACHED_TRACKS
+    for i in range(len(worlds)):
+        world = worlds[i]
+        if is_scattered and world + 3 < len(cars.worlds):
             _prefetch(batch, world)
-        if begin_step(batch.out, world):
-            track = _track_of(batch, world)
+        if not (begin_step(out, world) if stages & STEER else is_running(out, world)):
+            continue
+        track = _track_of(batch, world)
+        if stages & STEER:
             _steer(batch, track, world, actions)
+        if stages & MOVE:
             move_world(track, cars.bodies[world], cars.drivers[world], batch.scratch)
-            _score_and_sense(batch, track, world)
-            end_step(batch.out, world, max_steps)
-
-
-@one_type_kernel
-def before_moving(batch: Batch, actions: Float32Array) -> None:
-    """The part of `advance` before the move, for an engine that runs outside the kernel."""
-    for world in range(len(batch.cars.worlds)):
-        if begin_step(batch.out, world):
-            _steer(batch, _track_of(batch, world), world, actions)
-
-
-@one_type_kernel
-def after_moving(batch: Batch, max_steps: int) -> None:
-    """The part of `advance` after the move."""
-    for world in range(len(batch.cars.worlds)):
-        if is_running(batch.out, world):
-            _score_and_sense(batch, _track_of(batch, world), world)
-            end_step(batch.out, world, max_steps)
+        if stages & SCORE:
+            _score(batch, track, world)
+            end_step(out, world, max_steps)
+        for car in range(cars.drivers.shape[1] if stages & SENSE else 0):
+            if cars.drivers[world, car].acted:
+                _report(batch, track, world, car)
 
 
 @one_type_kernel
 def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array) -> None:
-    """Begin an episode in each of `worlds`, on the track that it has been given."""
+    """Begin an episode in each of `worlds`, on its given track. Its cars have yet to SENSE."""
     for i in range(len(worlds)):
         world = worlds[i]
         track = _track_of(batch, world)
@@ -92,8 +88,6 @@ def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array) -> None:
         begin_episode(batch.out, world)
         _line_up(batch.rules, track, batch.cars, world)
         _release_traffic(batch.rules, track, batch.cars, world)
-        for car in range(batch.cars.drivers.shape[1]):
-            _report(batch, track, world, car)
 
 
 @helper
@@ -167,7 +161,7 @@ def _line_up(rules: Rules, track: TrackArrays, cars: Cars, world: int) -> None:
         driver.leg_start = driver.along
         driver.rest_x, driver.rest_y = car.x, car.y
         driver.still_ticks, driver.sliding_ticks, driver.clear_ticks = 0, 0, RECOUNT_TICKS
-        driver.cell = cell_at(track, car.x, car.y)
+        driver.cell, driver.acted = cell_at(track, car.x, car.y), True
         driver.score = score(rules, car, driver, _next_gate(track, driver, 0), 0, 0)
     summarise(cars.measures, world, cars.drivers[world])
 
@@ -208,7 +202,7 @@ def _steer(batch: Batch, track: TrackArrays, world: int, actions: Float32Array) 
 
 
 @helper
-def _score_and_sense(batch: Batch, track: TrackArrays, world: int) -> None:
+def _score(batch: Batch, track: TrackArrays, world: int) -> None:
     cars = batch.cars
     _place_all_traffic(track, cars, world, batch.out.steps[world] + 1)
     has_news = False
@@ -224,9 +218,6 @@ def _score_and_sense(batch: Batch, track: TrackArrays, world: int) -> None:
         summarise(cars.measures, world, cars.drivers[world])
     if not cars.measures.finish_rate[world]:
         cars.measures.seconds[world] = (batch.out.steps[world] + 1) * TICK_S
-    for i in range(cars.drivers.shape[1]):  # only now is it known which cars have left
-        if cars.drivers[world, i].acted:
-            _report(batch, track, world, i)
 
 
 @helper

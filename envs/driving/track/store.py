@@ -49,16 +49,15 @@ class TrackStore:
         return [*free, *range(had, len(self._seeds))][:count]
 
     def _put(self, row: int, track: Track) -> None:
-        stacks = []
-        for stack, array in zip(self.tracks, track.arrays, strict=True):
+        for name, array in zip(TrackStack._fields, track.arrays, strict=True):
+            stack = getattr(self.tracks, name)
             rows, room = stack.shape
             if rows < len(self._seeds) or len(array) > room:
                 room = room if len(array) <= room else len(array) * 5 // 4
                 stack, old = np.zeros((len(self._seeds), room), stack.dtype), stack
                 copy_records(old, stack[:rows, : old.shape[1]])
+                self.tracks = self.tracks._replace(**{name: stack})
             copy_records(array, stack[row, : len(array)])
-            stacks.append(stack)
-        self.tracks = TrackStack._make(stacks)
 
 
 class LevelStore(TrackStore):
