@@ -67,15 +67,19 @@ def _words_of(value: Any) -> Iterator[int]:
         yield np.float64(value).view(np.int64).item() if isinstance(value, float) else int(value)
 
 
+def _has_fields(kind: NumbaType) -> bool:
+    return isinstance(kind, types.BaseNamedTuple)
+
+
 def _size_of(kind: NumbaType) -> int:
     """How many words `_words_of` gives for a value of this type."""
-    if isinstance(kind, types.BaseTuple):
+    if _has_fields(kind):
         return sum(map(_size_of, kind))
     return int(5 + 2 * kind.ndim) if isinstance(kind, types.Array) else 1
 
 
 def _describe(kind: NumbaType) -> object:
-    if isinstance(kind, types.BaseNamedTuple):
+    if _has_fields(kind):
         return list(zip(kind.fields, map(_describe, kind), strict=True))
     return str(kind)
 
@@ -99,11 +103,11 @@ class _Model(models.PrimitiveModel):
 class _FieldTypes(AttributeTemplate):
     key = _Address
 
-    def generic_resolve(self, packed: _Address, name: str) -> NumbaType:
+    def generic_resolve(self, packed: _Address, name: str) -> NumbaType:  # type: ignore[override]
         if name not in packed.kind.fields:
             return None
         field = packed.kind[packed.kind.fields.index(name)]
-        return _Address(field) if isinstance(field, types.BaseNamedTuple) else field
+        return _Address(field) if _has_fields(field) else field
 
 
 def _read_field(
@@ -112,7 +116,7 @@ def _read_field(
     place = packed.kind.fields.index(name)
     field, before = packed.kind[place], packed.kind.types[:place]
     address = builder.gep(words, [_WORD(sum(map(_size_of, before)))], inbounds=True)
-    if isinstance(field, types.BaseNamedTuple):
+    if _has_fields(field):
         return address
     stored = field if isinstance(field, types.Array | types.Float) else types.int64
     value = builder.load(builder.bitcast(address, context.get_value_type(stored).as_pointer()))

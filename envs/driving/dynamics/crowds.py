@@ -5,6 +5,8 @@ from jitcore.arrays import RecordArray, UInt32Array
 from jitcore.bits import WORD, lowest_bit
 from jitcore.compiler import helper
 
+_FEW = 7  # vehicles
+
 
 @helper
 def distance_squared(car: Body, other: Body) -> float:
@@ -13,17 +15,26 @@ def distance_squared(car: Body, other: Body) -> float:
 
 
 @helper
+def _is_near(car: Body, other: Body, reach_m: float) -> bool:
+    return (distance_squared(car, other) <= reach_m * reach_m) & other.present
+
+
+@helper
 def list_near(bodies: RecordArray, me: int, first: int, reach_m: float, listed: UInt32Array) -> int:
     """List and count the other vehicles, from `first` on, that are within reach of a car.
 
-    They are marked before they are listed, since a branch for each would often be mispredicted.
+    In a crowd they are marked first, since a branch for each would often be mispredicted.
     """
     car, count = bodies[me], 0
+    if len(bodies) <= _FEW:
+        for i in range(first, len(bodies)):
+            if _is_near(car, bodies[i], reach_m) & (i != me):
+                listed[count], count = i, count + 1
+        return count
     for base in range(first, len(bodies), WORD):
         block, marks = bodies[base : base + WORD], 0
         for i in range(len(block)):
-            is_near = distance_squared(car, block[i]) <= reach_m * reach_m
-            marks |= int(is_near & block[i].present & (base + i != me)) << i
+            marks |= int(_is_near(car, block[i], reach_m) & (base + i != me)) << i
         while marks:
             listed[count], count = base + lowest_bit(marks), count + 1
             marks &= marks - 1
