@@ -11,6 +11,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 from envs.registry import Task, simulate
 from envs.simulation import checked_steps
 from envs.views.display import Display, describe
+from envs.views.results import FirstWorld
 from envs.views.team import Action, Space
 from inputcheck.names import suggestion
 from inputcheck.values import Table
@@ -43,7 +44,9 @@ class AgentsEnv(ParallelEnv):
         self.observation_spaces = self._one_each(simulation.observation_space)
         self.action_spaces = self._one_each(simulation.action_space)
         self.state_space = simulation.state_space
-        self._shapes = simulation.observation_space.shape or (), simulation.action_space.shape or ()
+        spaces = simulation.observation_space, simulation.action_space
+        self._shapes = [(simulation.agents, *(space.shape or ())) for space in spaces]
+        self._info = FirstWorld(simulation.world_info, by_agent=simulation.agent_info)
         self._idle = np.zeros(simulation.action_space.shape or (), np.float32)
         self.__doc__ = simulation.rules_text()  # for `help`
         self._display = Display(simulation, render_mode)
@@ -83,19 +86,15 @@ class AgentsEnv(ParallelEnv):
         simulation, out = self.simulation, self.simulation.out
         if simulation.started and not self.agents:
             return {}, {}, {}, {}, {}
-        simulation.step(self._in_order(actions), (simulation.agents, *self._shapes[1]))
+        simulation.step(self._in_order(actions), self._shapes[1])
         observations, infos = self._observe()
-        each_reward, active, truncated = (
-            out.rewards.tolist()[0],
-            out.active.tolist()[0],
-            out.truncated.item(),
-        )
+        (each_reward,), truncated = out.rewards.tolist(), out.truncated.item()
         rewards, terminations, truncations, staying = {}, {}, {}, []
-        for agent in self.agents:
-            i = self._index[agent]
-            rewards[agent], terminations[agent] = each_reward[i], not active[i]
-            truncations[agent] = truncated and active[i]
-            if active[i] and not truncated:
+        for agent, info in infos.items():
+            is_active = info["active"]
+            rewards[agent], terminations[agent] = each_reward[self._index[agent]], not is_active
+            truncations[agent] = truncated and is_active
+            if is_active and not truncated:
                 staying.append(agent)
         self.agents = staying
         return observations, rewards, terminations, truncations, infos
@@ -104,27 +103,20 @@ class AgentsEnv(ParallelEnv):
         for agent in actions:
             if agent not in self._index:
                 raise ValueError(f"unknown agent {agent!r}; {suggestion(str(agent), self._index)}")
-        ordered = [self._idle] * len(self._index)
+        ordered, shape = [self._idle] * len(self._index), self._idle.shape
         for agent in self.agents:
             if agent not in actions:
                 raise ValueError(f"no action for {agent}, which is still active")
             action = ordered[self._index[agent]] = actions[agent]
-            if np.shape(action) != self._shapes[1]:
+            if getattr(action, "shape", None) != shape and np.shape(action) != shape:
                 raise ValueError(
-                    f"expected an action of shape {self._shapes[1]} for {agent},"
-                    f" got {np.shape(action)}"
+                    f"expected an action of shape {shape} for {agent}, got {np.shape(action)}"
                 )
         return ordered
 
     def _observe(self) -> tuple[PerAgent, PerAgent]:
-        simulation = self.simulation
-        rows = simulation.out.observations.reshape(-1, *self._shapes[0]).copy()
-        shared = {key: values.item() for key, values in simulation.world_info.items()}
-        columns = [
-            (key, values.tolist()[0] if values.ndim == 2 else values[0].copy())
-            for key, values in simulation.agent_info.items()
-        ]
-        observations, infos = {}, {}
+        rows = self.simulation.out.observations.reshape(self._shapes[0]).copy()
+        shared, columns, observations, infos = self._info(), self._info.by_agent(), {}, {}
         for agent in self.agents:
             i = self._index[agent]
             observations[agent] = rows[i]

@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from envs.registry import Task, simulate
 from envs.views.display import Display, describe
+from envs.views.results import FirstWorld
 from envs.views.team import Action, team_space
 from inputcheck.values import Table
 from jitcore.arrays import Float32Array
@@ -30,7 +31,7 @@ class TeamEnv(gym.Env[Float32Array, Action]):
         self.observation_space = team_space(simulation.observation_space, simulation.agents)
         self.action_space = team_space(simulation.action_space, simulation.agents)
         self.state_space = simulation.state_space
-        self._agent_info = simulation.team_info()
+        self._info = FirstWorld(simulation.team_info() | simulation.world_info, by_agent={})
         self._shapes = self.observation_space.shape or (), self.action_space.shape or ()
         self.__doc__ = simulation.rules_text()  # for `help`
         self._display = Display(simulation, render_mode)
@@ -57,17 +58,19 @@ class TeamEnv(gym.Env[Float32Array, Action]):
         self.simulation.step(action, self._shapes[1])
         out = self.simulation.out
         observation, info = self._observe()
-        ended = out.terminated.item(), out.truncated.item()
-        return observation, out.team_rewards.item(), *ended, info
+        return (
+            observation,
+            out.team_rewards.item(),
+            out.terminated.item(),
+            out.truncated.item(),
+            info,
+        )
 
     def _observe(self) -> tuple[Float32Array, Table]:
-        simulation = self.simulation
-        info = {key: values[0].copy() for key, values in self._agent_info.items()}
-        for key, values in simulation.world_info.items():
-            info[key] = values.item()
         if self.render_mode == "human":
             self.render()
-        return simulation.out.observations.reshape(self._shapes[0]).copy(), info
+        observation, shape = self.simulation.out.observations.flatten(), self._shapes[0]
+        return observation if len(shape) == 1 else observation.reshape(shape), self._info()
 
     def state(self) -> Float32Array:
         """The whole world, for a centralised critic."""
