@@ -25,7 +25,8 @@ from jitcore.arrays import (
     UInt8Array,
     UInt64Array,
 )
-from jitcore.compiler import helper, kernel
+from jitcore.compiler import brief_kernel, helper, one_type_kernel
+from jitcore.packing import pack
 from jitcore.rng import scramble
 
 MAX_AGENTS_IN_BATCH = 2_000_000
@@ -91,32 +92,29 @@ def end_step(out: Outcome, world: int, max_steps: int) -> None:
     out.truncated[world] = anyone and is_late
 
 
-@kernel
-def _first_outside(
-    actions: FloatArray,
-    low: np.floating,
-    high: np.floating,
-    active: BoolArray,
-    terminated: BoolArray,
-    truncated: BoolArray,
-) -> int:
+def _first_outside(actions: FloatArray, low: np.floating, high: np.floating, out: Outcome) -> int:
     """Find a world in which an acting agent's action is NaN or out of range; -1 for none."""
     if actions.shape[2] <= _FEW_VALUES:  # then one pass over everything is quicker
-        inside = True
+        inside, values = True, actions.flat
         for i in range(actions.size):
-            inside &= (actions.flat[i] >= low) & (actions.flat[i] <= high)
+            inside &= (values[i] >= low) & (values[i] <= high)
         if inside:
             return -1
     for world in range(actions.shape[0]):
-        if terminated[world] or truncated[world]:
+        if not is_running(out, world):
             continue
         for agent in range(actions.shape[1]):
             inside = True
             for i in range(actions.shape[2]):
                 inside &= (actions[world, agent, i] >= low) & (actions[world, agent, i] <= high)
-            if active[world, agent] and not inside:
+            if out.active[world, agent] and not inside:
                 return world
     return -1
+
+
+_FIRST_OUTSIDE = {
+    kind: one_type_kernel(_first_outside, brief_kernel) for kind in (np.float32, np.float64)
+}
 
 
 def checked_steps(steps: int) -> int:
@@ -215,7 +213,8 @@ class Simulation(ABC):
         self.state_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
         self.started = False
         self._seeds = scramble(np.arange(worlds, dtype=np.uint64) + np.uint64(secrets.randbits(63)))
-        self._action_type: type = np.float32
+        self._packed_out = pack(self.out)
+        self._action_type: type[np.float32 | np.float64] = np.float32
         self._action_range: tuple[np.floating, np.floating] = (
             np.float32(-np.inf),
             np.float32(np.inf),
@@ -271,8 +270,8 @@ class Simulation(ABC):
         if array.shape != shape:
             raise ValueError(f"expected actions of shape {shape}, got {array.shape}")
         array = array.reshape(self.worlds, self.agents, -1)
-        out, (low, high) = self.out, self._action_range
-        world = _first_outside(array, low, high, out.active, out.terminated, out.truncated)
+        low, high = self._action_range
+        world = _FIRST_OUTSIDE[self._action_type](array, low, high, self._packed_out)
         if world >= 0:
             where = f" in world {world}" if self.worlds > 1 else ""
             got = np.array2string(array[world].ravel(), threshold=12)
@@ -281,7 +280,7 @@ class Simulation(ABC):
 
     def _as_array(self, actions: ArrayLike) -> FloatArray:
         try:
-            array: FloatArray = np.asarray(actions, self._action_type, order="C")
+            array: FloatArray = np.asarray(actions, self._action_type, "C")
         except (TypeError, ValueError):
             raise ValueError(f"actions must be an array of numbers, got {actions!r:.80}") from None
         if self._is_discrete and np.asarray(actions).dtype.kind == "f" and (array % 1 > 0).any():

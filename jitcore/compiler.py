@@ -50,6 +50,11 @@ def kernel(function: Function) -> Function:
     return _kernel(function, OPTIONS)
 
 
+def brief_kernel(function: Function) -> Function:
+    """A `kernel` that keeps the GIL, as it ends sooner than a waiting thread would wake."""
+    return _kernel(function, OPTIONS | {"nogil": False})
+
+
 def unfused_kernel(function: Function) -> Function:
     """A `kernel` that rounds each product, as NumPy does, and so is the same on every processor."""
     return _kernel(function, OPTIONS | _UNFUSED)
@@ -58,19 +63,20 @@ def unfused_kernel(function: Function) -> Function:
 def _kernel(function: Function, options: dict[str, Any]) -> Function:
     if JIT_DISABLED:  # compiled code overflows and divides by zero in silence, too
         return np.errstate(all="ignore")(function)
-    dispatcher: Any = numba.njit(nogil=True, **options)(function)
+    options = {"nogil": True} | options
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function, options)  # Numba has no public way to replace it
     return cast(Function, dispatcher)
 
 
-def one_type_kernel(function: Function) -> Function:
+def one_type_kernel(function: Function, kind: Callable[[Function], Function] = kernel) -> Function:
     """A `kernel` whose arguments always have the types of its first call, and go unchecked.
 
     Finding the types of two dozen arrays takes longer than stepping one world.
     """
+    dispatcher: Any = kind(function)
     if JIT_DISABLED:
-        return kernel(function)
-    dispatcher: Any = kernel(function)
+        return cast(Function, dispatcher)
     entry: Callable[..., object] | None = None
 
     @wraps(function)

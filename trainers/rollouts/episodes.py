@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jitcore.arrays import BoolArray, Float32Array, Float64Array, Int64Array
-from jitcore.compiler import kernel
+from jitcore.compiler import brief_kernel
 from trainers.rollouts.adapters import EnvAdapter, Info
 from trainers.rollouts.batches import Batch
 from trainers.rollouts.policies import Actor
@@ -115,7 +115,7 @@ def _check_returns(returns: Float64Array) -> None:
         raise ValueError("the environment gave a reward that is NaN or infinite")
 
 
-@kernel
+@brief_kernel
 def _tally(
     observations: Float32Array,
     rewards: Float64Array,
