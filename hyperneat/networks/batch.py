@@ -11,6 +11,7 @@ from hyperneat.networks.flat import Flat, FlatNode, flatten, slots_of
 from hyperneat.networks.network import Network
 from jitcore.arrays import BoolArray, Float32Array, Float64Array, RecordArray, UInt64Array
 from jitcore.compiler import helper, one_type_kernel
+from jitcore.packing import pack
 
 
 class _State(NamedTuple):
@@ -62,6 +63,7 @@ class NetworkBatch:
         )
         self._state.values[..., : first.inputs] = 1
         self._shape = len(networks) * copies, first.inputs
+        self._packed = pack(self._flat), pack(self._state)
 
     def __call__(self, inputs: Float32Array, acting: BoolArray) -> Float32Array:
         """Map (rows, values) inputs to outputs, for the rows where `acting` is true.
@@ -74,7 +76,7 @@ class NetworkBatch:
         (rows, width), expected = inputs.shape, self._shape
         if rows != expected[0] or acting.shape != (rows,) or width > expected[1]:
             raise ValueError(f"expected inputs of shape {expected}, got {inputs.shape}")
-        _run(self._flat, self._state, inputs, acting)
+        _run(*self._packed, inputs, acting)
         return self._state.outputs
 
     def values(self, row: int) -> dict[int, float]:
