@@ -21,7 +21,8 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
 
     With autoreset disabled a finished world freezes: it repeats its last observation and flags,
     pays nothing and costs nothing. `max_episode_steps` ends episodes early and never late, as the
-    `TimeLimit` that `gym.make` adds for it does.
+    `TimeLimit` that `gym.make` adds for it does. With `copy=False`, the observations and the arrays
+    in `info` are the simulation's own: do not change them, and read them before the next step.
     """
 
     def __init__(
@@ -31,16 +32,18 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        copy: bool = True,
         **arguments: object,
     ) -> None:
         self.simulation = simulation = simulate(task, num_envs, arguments)
         if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's word for none
             simulation.max_steps = min(simulation.max_steps, checked_steps(max_episode_steps))
-        self.num_envs, self.render_mode = num_envs, render_mode
+        self.num_envs, self.render_mode, self.copy = num_envs, render_mode, copy
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = describe(simulation) | {
             "autoreset_mode": self.autoreset_mode,
             "freezes_finished_worlds": True,
+            "can_skip_copies": True,
         }
         self.single_observation_space = team_space(simulation.observation_space, simulation.agents)
         self.single_action_space = team_space(simulation.action_space, simulation.agents)
@@ -103,6 +106,8 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
         if self.render_mode == "human":
             self._display.render()
         observations = self.simulation.out.observations.reshape(self._shapes[0])
+        if not self.copy:
+            return observations, masks | self._info
         return observations.copy(), self._copy_info(masks)
 
     def _copy_info(self, masks: dict[str, BoolArray]) -> Table:

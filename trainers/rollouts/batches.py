@@ -19,7 +19,10 @@ _TRACKED = ("active", "speed", "position")  # the info that is read while an epi
 
 
 class Batch(Protocol):
-    """Observations are (worlds * agents, values), and info has a leading world axis."""
+    """Observations are (worlds * agents, values), and info has a leading world axis.
+
+    The next step may overwrite both.
+    """
 
     team: Team
     freezes: bool  # whether a finished world stays as it ended

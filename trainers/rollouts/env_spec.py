@@ -139,6 +139,8 @@ class EnvSpec:
         env.close()
         if can_freeze and {"autoreset_mode", "**"} & _parameters(make):
             make = partial(make, autoreset_mode=gym.vector.AutoresetMode.DISABLED)
+        if env.metadata.get("can_skip_copies") and not self._makes_batches:  # so, no wrappers
+            make = partial(make, copy=False)
         return NativeBatch(make(num_envs=worlds))
 
 

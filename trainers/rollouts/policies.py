@@ -62,7 +62,7 @@ class SideBySide:
         actions = np.zeros((calls, group, math.prod(team.action_space.shape or ())), dtype)
 
         def act(observations: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
-            rows = observations.reshape(calls, -1)
+            rows = observations.reshape(calls, -1).copy()  # the function may keep or change them
             for call in np.flatnonzero(acting.reshape(calls, -1).any(axis=1)).tolist():
                 row = rows[call]
                 observation = row if group > 1 else spaces.unflatten(team.observation_space, row)

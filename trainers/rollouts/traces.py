@@ -79,7 +79,7 @@ class Recorder:
         self._keys = {"active", *fields} & _BY_AGENT
         self._due, self._step = sample_steps(horizon), 0
         self._samples: list[_Sample] = []
-        self._latest: dict[str, Array] = {}
+        self._held: dict[str, Array] = {}
         self._returns, self._actions = np.zeros(worlds), np.zeros(0)
 
     def see(
@@ -91,8 +91,9 @@ class Recorder:
         running: BoolArray,
     ) -> None:
         """Take in a step and its results. `running` marks the worlds that played it."""
-        results = info | {"observations": observations}
-        self._latest = results if self._batch.freezes else self._hold_finished(results, running)
+        self._info, self._observations = info, observations
+        if not self._batch.freezes:
+            self._held = self._hold_finished(running)
         self._actions = actions  # an actor leaves the rows of agents that have ended as they were
         if "rewards" in self._fields:
             self._returns = self._returns + np.where(running, rewards, 0)
@@ -100,18 +101,24 @@ class Recorder:
         if self._step in self._due:
             self._samples.append(self._sample(running.copy()))
 
-    def _hold_finished(self, results: Info, running: BoolArray) -> dict[str, Array]:
-        """Copy the results, but with each finished world as it ended and not as it plays on."""
+    def _latest(self) -> dict[str, Array]:
+        found = {key: np.array(self._info[key]) for key in self._keys if key in self._info}
+        if "observations" in self._keys:
+            found["observations"] = self._observations.copy()
+        return found
+
+    def _hold_finished(self, running: BoolArray) -> dict[str, Array]:
+        """The results, but with each finished world as it ended and not as it plays on."""
         held = {}
-        for key in self._keys & results.keys():
-            now = np.reshape(results[key], (self._worlds, -1))
-            held[key] = np.where(running[:, None], now, self._latest.get(key, now))
+        for key, values in self._latest().items():
+            now = values.reshape(self._worlds, -1)
+            held[key] = np.where(running[:, None], now, self._held.get(key, now))
         return held
 
     def _sample(self, running: BoolArray) -> _Sample:
         actions = {"actions": self._actions.copy()} if "actions" in self._fields else {}
         info = self._batch.numeric_info() if "info" in self._fields else {}
-        return _Sample(self._latest | actions, running, self._returns, info)
+        return _Sample((self._held or self._latest()) | actions, running, self._returns, info)
 
     def traces(self, stride: int) -> Trace:
         """The traces of every `stride`-th world, as one `Trace` with a leading world axis."""
