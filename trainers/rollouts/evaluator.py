@@ -158,7 +158,7 @@ class Evaluator:
         places, jobs = [], []
         for variant, each in enumerate(self.surveys):
             most = controller.most_at_once(each.team)
-            for rows, columns in self._chunks(seeds.shape[0], seeds.shape[2], most):
+            for rows, columns in self._chunks(seeds.shape[0], seeds.shape[2], most, each):
                 place, recorded = (rows, variant, columns), None if columns.start else behaviour
                 places.append(place)
                 jobs.append(
@@ -193,11 +193,12 @@ class Evaluator:
         return Scores(returns, agent_steps, complete, joined, moments)
 
     def _chunks(
-        self, policies: int, episodes: int, most_policies: int
+        self, policies: int, episodes: int, most_policies: int, variant: Survey
     ) -> list[tuple[slice, slice]]:
         """Cut policies x episodes into pieces that each make a batch."""
         limit = self._most_worlds
-        worlds, workers = policies * episodes, math.ceil(self._workers / len(self._specs))
+        share = variant.team.agents / sum(each.team.agents for each in self.surveys)
+        worlds, workers = policies * episodes, math.ceil(self._workers * share)
         if not self.native:  # as many pieces for each process
             rounds = math.ceil(worlds / (workers * limit))
             limit = math.ceil(worlds / (workers * rounds))
@@ -212,7 +213,10 @@ class Evaluator:
         executor = self._executor = self._executor or self._start_executor()
         # Not `map`: on Ctrl-C it cancels futures, which loky's shutdown then trips over.
         run = self._envs.run if self.native else _run_in_worker
-        return [future.result() for future in [executor.submit(run, job) for job in jobs]]
+        sizes = [job.seeds.size * self.surveys[job.variant].team.agents for job in jobs]
+        largest_first = sorted(range(len(jobs)), key=lambda i: -sizes[i])
+        futures = {i: executor.submit(run, jobs[i]) for i in largest_first}
+        return [futures[i].result() for i in range(len(jobs))]
 
     def start_workers(self) -> None:
         """Let any worker processes load while the caller does something else."""
