@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from inputcheck.names import suggestion
 from jitcore.arrays import Array, Float32Array, FloatArray
 from trainers.rollouts.adapters import Info
+from trainers.rollouts.measures import NamedMeasures
 from trainers.rollouts.traces import Trace
 from trainers.user_code import import_callable
 
@@ -67,7 +68,9 @@ def join_agents(values: FloatArray) -> FloatArray:
 
 def fields_for(behaviour: str | Behaviour) -> tuple[str, ...]:
     """The fields of a `Trace` that a behaviour may read."""
-    return BUILT_IN[behaviour][1] if isinstance(behaviour, str) else Trace._fields
+    if isinstance(behaviour, str):
+        return BUILT_IN[behaviour][1]
+    return behaviour.fields if isinstance(behaviour, NamedMeasures) else Trace._fields
 
 
 def vectors_of(behaviour: str | Behaviour, traces: Trace) -> Float32Array:

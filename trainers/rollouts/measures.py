@@ -10,7 +10,7 @@ from inputcheck.names import suggestion
 from jitcore.arrays import Float64Array
 from trainers.rollouts.adapters import is_numeric
 from trainers.rollouts.survey import Survey
-from trainers.rollouts.traces import Trace
+from trainers.rollouts.traces import ENDING, Trace
 
 
 def default_measures(task: Survey) -> tuple[str, ...]:
@@ -28,6 +28,12 @@ class NamedMeasures:
     """
 
     names: tuple[str, ...]
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """What it reads of a `Trace`, so that no more is recorded."""
+        observes = any(name.startswith("observation_") for name in self.names)
+        return (ENDING, "observations") if observes else (ENDING,)
 
     def __call__(self, trace: Trace) -> Float64Array:
         """Each name's numbers, in a row."""

@@ -12,6 +12,7 @@ from trainers.rollouts.batches import Batch
 
 SAMPLES = 100  # of an episode
 ENDLESS_STEPS = 20_000  # the longest episode, unless the environment states a longer limit
+ENDING = "ending"  # as a field to record: only the last sample of `info`
 _BY_AGENT = {"observations", "active", "speed", "position", "actions"}
 
 
@@ -134,14 +135,20 @@ class Recorder:
         if "active" in found:
             active &= found["active"][..., 0].astype(bool)
         returns = np.array([sample.returns[::stride] for sample in samples]).T
+        info = {key: _series(key, samples) for key in samples[-1].info}
+        if ENDING in self._fields:
+            info = {key: values[:, None] for key, values in self._batch.numeric_info().items()}
+        unseen = np.zeros(
+            (len(active), 0, agents, math.prod(self._batch.team.input_shape)), np.float32
+        )
         return Trace(
-            observations=found.get("observations", np.zeros((len(active), 0), np.float32)),
+            observations=found.get("observations", unseen),
             active=active,
             speed=found["speed"][..., 0] * active if "speed" in found else None,
             position=found.get("position"),
             actions=found.get("actions", np.zeros((len(active), 0))),
             rewards=np.diff(returns, prepend=0),
-            info={key: _series(key, samples)[::stride] for key in samples[-1].info},
+            info={key: values[::stride] for key, values in info.items()},
         )
 
 
