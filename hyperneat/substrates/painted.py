@@ -17,10 +17,12 @@ from hyperneat.substrates.queries import Queries, build_queries
 from hyperneat.substrates.substrate import Shape, Substrate
 from inputcheck.values import checked
 from jitcore.arrays import BoolArray, Float32Array, Int64Array, UInt32Array
+from jitcore.bits import lowest_bit
 from jitcore.compiler import helper, kernel
 from jitcore.records import records
 
 _LINE_BYTES = 64
+_MARKS = 48  # sources whose signals are tested at once
 
 
 class _Layer(NamedTuple):
@@ -183,14 +185,19 @@ def _weighted_sums(
     layer: _Layer, weights: Float32Array, signals: Float32Array, sums: Float32Array
 ) -> None:
     live, count = layer.live, 0
-    for source in range(len(signals)):  # most of a map is 0; listing the rest needs no branch
-        live[count] = source
-        count += (signals[source] > 0) | ((signals[source] < 0) & (not layer.positive_only))
+    least = np.float32(-np.inf if layer.positive_only else 0)
+    for first in range(0, len(signals), _MARKS):  # most of a map is 0
+        block, marks = signals[first : first + _MARKS], 0
+        for i in range(len(block)):
+            marks |= int((block[i] > 0) | (block[i] < least)) << i
+        while marks:
+            live[count], count = first + lowest_bit(marks), count + 1
+            marks &= marks - 1
     for i in range(len(sums)):
         sums[i] = 0
     for k in range(0, count, 2):  # two sources a pass, to halve the traffic through `sums`
-        first, second = live[k], live[min(k + 1, count - 1)]
-        first_signal = signals[first]
-        second_signal = signals[second] if k + 1 < count else np.float32(0)
+        one, other = live[k], live[min(k + 1, count - 1)]
+        one_signal = signals[one]
+        other_signal = signals[other] if k + 1 < count else np.float32(0)
         for i in range(len(sums)):
-            sums[i] += first_signal * weights[first, i] + second_signal * weights[second, i]
+            sums[i] += one_signal * weights[one, i] + other_signal * weights[other, i]
