@@ -55,6 +55,7 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
         self._display = Display(simulation, render_mode)
         self._info = simulation.team_info() | simulation.world_info
         self._all_masks = self._masks(np.ones(num_envs, bool))
+        self._lent = self._all_masks | self._info
 
     def reset(
         self,
@@ -107,7 +108,10 @@ class TeamVectorEnv(VectorEnv[Float32Array, Action, Array]):
             self._display.render()
         observations = self.simulation.out.observations.reshape(self._shapes[0])
         if not self.copy:
-            return observations, masks | self._info
+            return (
+                observations,
+                self._lent.copy() if masks is self._all_masks else masks | self._info,
+            )
         return observations.copy(), self._copy_info(masks)
 
     def _copy_info(self, masks: dict[str, BoolArray]) -> Table:

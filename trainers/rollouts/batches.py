@@ -99,7 +99,7 @@ class NativeBatch:
         if not self._boxed:
             each = gym.vector.utils.iterate(self._env.observation_space, observations)
             observations = [spaces.flatten(self.team.observation_space, one) for one in each]
-        flat = np.asarray(observations, np.float32, order="C")
+        flat = np.asarray(observations, np.float32, "C")
         if flat.size != self._shape[0] * self._shape[1]:
             expected = self._env.observation_space.shape
             raise ValueError(f"expected observations of shape {expected}, got {flat.shape}")
