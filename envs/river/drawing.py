@@ -97,10 +97,14 @@ def _draw_world(
             seen[
                 max(row - radius, 0) : row + radius + 1, max(col - radius, 0) : col + radius + 1
             ] = 1
-    side = _fill_squares(picture, _LIT_GROUNDS[seen, cells])
-    for cell in (Cell.STONE, Cell.TRAP, Cell.RESOURCE):
-        sprite, corners = _sprite(cell, side), np.argwhere(cells == cell)[:, ::-1] * side
-        surface.fblits([(sprite, corner) for corner in corners.tolist()])
+    side = PANEL // max(cells.shape) or 1
+    cells = (seen * np.uint8(len(_GROUNDS)) + cells)[: len(picture), : picture.shape[1]]
+    rows, cols = side * len(cells), side * cells.shape[1]
+    lines = cells.astype(np.intp)[:, None] * side + np.arange(side)[:, None]
+    if picture.shape[:2] == (rows, cols) and picture.flags.c_contiguous:
+        _tile_lines(side).take(lines, axis=0, out=picture.reshape(*lines.shape, -1), mode="clip")
+    else:
+        picture[:rows, :cols] = _tile_lines(side).take(lines, axis=0).reshape(rows, cols, 3)
     _draw_animats(surface, rivers.worlds[index], animats, trail, first, side)
 
 
@@ -145,8 +149,20 @@ def _shades(landscape: FloatArray) -> Float64Array:
 
 
 @lru_cache(maxsize=16)
-def _sprite(cell: Cell, side: int) -> pygame.Surface:
-    panel, centre = pygame.Surface((side, side), pygame.SRCALPHA), np.full(2, side / 2)
+def _tile_lines(side: int) -> UInt8Array:
+    """Each line of pixels of each kind of square: the unseen ones, and then the seen."""
+    tiles = []
+    for grounds in _LIT_GROUNDS:
+        for cell, ground in enumerate(grounds):
+            surface, pixels = canvas((side, side))
+            fill(pixels, ground)
+            _draw_thing(surface, cell, side)
+            tiles.append(pixels.reshape(side, -1))
+    return np.concatenate(tiles)
+
+
+def _draw_thing(panel: pygame.Surface, cell: int, side: int) -> None:
+    centre = np.full(2, side / 2)
     if cell == Cell.STONE:
         pygame.draw.circle(panel, (90, 90, 90), centre.tolist(), side * 0.36)
         pygame.draw.circle(panel, STONE, centre.tolist(), side * 0.28)
@@ -154,10 +170,9 @@ def _sprite(cell: Cell, side: int) -> pygame.Surface:
         for arm in np.array([(1, 1), (1, -1)]) * side * 0.3:
             ends = (centre - arm).tolist(), (centre + arm).tolist()
             pygame.draw.line(panel, TRAP, *ends, max(round(side / 5), 1))
-    else:
+    elif cell == Cell.RESOURCE:
         diamond = centre + np.array([(0, -1), (1, 0), (0, 1), (-1, 0)]) * side * 0.5
         pygame.draw.polygon(panel, RESOURCE, diamond.tolist())
-    return panel
 
 
 @lru_cache(maxsize=256)
