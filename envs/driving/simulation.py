@@ -196,7 +196,7 @@ class Driving(Simulation):
         stages = tick.EVERY_STAGE
         if self._box2d:
             tick.advance(self._batch, self._every_world, tick.STEER, actions, self.max_steps)
-            self._box2d.move(self.cars, self.running().nonzero()[0], self.track)
+            self._box2d.move(self.cars, self.out, self.track)
             stages = tick.SCORE | tick.SENSE
         tick.advance(self._batch, self._every_world, stages, actions, self.max_steps)
 

@@ -14,6 +14,7 @@ from envs.driving.state import (
     Kind,
 )
 from envs.driving.track.build import Track
+from envs.simulation import Outcome
 from jitcore.arrays import Int64Array, RecordArray
 
 with warnings.catch_warnings():  # raised as errors, its import warnings crash the interpreter
@@ -26,7 +27,7 @@ with warnings.catch_warnings():  # raised as errors, its import warnings crash t
             ' pip install ".[box2d]" builds it'
         ) from None
 
-_ITERATIONS = 6, 2  # of the velocity and position solvers, as Box2D's manual suggests
+_VELOCITY_ITERATIONS, _POSITION_ITERATIONS = 6, 2  # as Box2D's manual suggests
 _CHAIN_GAP_M = 0.01  # Box2D refuses a chain whose vertices are closer than 5 mm
 _MOTION = ["x", "y", "cos", "sin", "vx", "vy", "spin"]
 
@@ -42,9 +43,12 @@ class Box2DEngine:
         for world in worlds.tolist():
             self._scenes.pop(world, None)
 
-    def move(self, cars: Cars, worlds: Int64Array, track_of: Callable[[int], Track]) -> None:
-        """Do what `contacts.move_world` does, in each of `worlds`."""
-        for world in worlds.tolist():
+    def move(self, cars: Cars, out: Outcome, track_of: Callable[[int], Track]) -> None:
+        """Do what `contacts.move_world` does, in each running world."""
+        ended = zip(out.terminated.tolist(), out.truncated.tolist(), strict=True)
+        for world, (terminated, truncated) in enumerate(ended):
+            if terminated or truncated:
+                continue
             if world not in self._scenes:
                 self._scenes[world] = _Scene(
                     track_of(world), cars.bodies[world], cars.drivers[world]
@@ -83,15 +87,17 @@ class _Scene:
         ]
         self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
         self._moving = dict(enumerate(self._cars))
+        # Each of these vectors is the body's own, and asking for one costs more than all its use.
+        self._readouts = [(car, car.position, car.linearVelocity) for car in self._cars]
 
     def tick(self) -> None:
         """Hand Box2D the forces and the traffic, step it, and read the cars back."""
         states, forces = self._states.tolist(), self._forces.tolist()
-        for vehicle, state in zip(self._traffic, states[len(forces) :], strict=True):
-            x, y, cos, sin, vx, vy, _, vehicle.active, _ = state
+        for i, vehicle in enumerate(self._traffic, len(forces)):
+            x, y, cos, sin, vx, vy, _, vehicle.active, _ = states[i]
             vehicle.transform, vehicle.linearVelocity = ((x, y), math.atan2(sin, cos)), (vx, vy)
         for i, car in list(self._moving.items()):
-            *_, vx, vy, spin, present, mobility = states[i]
+            _, _, _, _, vx, vy, spin, present, mobility = states[i]
             if not mobility:
                 car.type, car.active = Box2D.b2_staticBody, present
                 del self._moving[i]
@@ -100,17 +106,14 @@ class _Scene:
             car.linearVelocity, car.angularVelocity = (vx, vy), spin
             car.ApplyForceToCenter((self._mass * ax, self._mass * ay), True)
             car.ApplyTorque(self._inertia * angular_acceleration, True)
-        self._listener.touched.clear()
+        touched, world = self._listener.touched, self._world
+        touched.clear()
         for _ in range(SUBSTEPS):
-            self._world.Step(SUBSTEP_S, *_ITERATIONS)
-        self._world.ClearForces()
-        moved = []
-        for i, car in enumerate(self._cars):
-            at, velocity, angle = car.position, car.linearVelocity, car.angle
-            pose = at.x, at.y, math.cos(angle), math.sin(angle)
-            motion = velocity.x, velocity.y, car.angularVelocity
-            moved.append((*pose, *motion, self._listener.touched.get(i, Kind.NOTHING)))
-        self._results[:] = moved
+            world.Step(SUBSTEP_S, _VELOCITY_ITERATIONS, _POSITION_ITERATIONS)
+        world.ClearForces()
+        for i, (car, at, velocity) in enumerate(self._readouts):
+            cos, sin, spin = math.cos(angle := car.angle), math.sin(angle), car.angularVelocity
+            self._results[i] = at.x, at.y, cos, sin, velocity.x, velocity.y, spin, touched.get(i, 0)
 
 
 def _add_box(
