@@ -25,6 +25,7 @@ OPTIONS: dict[str, Any] = {
 HELPER_OPTIONS: Any = OPTIONS | {
     "forceinline": True,
     "no_cpython_wrapper": True,
+    "no_rewrites": True,
     "pipeline_class": HelperCompiler,
 }
 _UNFUSED = {"fastmath": False}
@@ -100,7 +101,12 @@ def unfused_helper(function: Function) -> Function:
 
 
 def _helper(function: Function, options: dict[str, Any]) -> Function:
-    if not JIT_DISABLED:  # `register_jitable` would compile it again for each kind of caller
-        _HELPERS.append(numba.njit(**options)(function))
-        infer_global(function, numba.types.Dispatcher(_HELPERS[-1]))
+    """Numba's `register_jitable` would compile it again for each kind of caller."""
+    if not JIT_DISABLED:
+        dispatcher: Any = numba.njit(**options)(function)
+        usual, plain = dispatcher.get_call_template, numba.types.unliteral
+        # One compilation serves a constant argument as well as a variable.
+        dispatcher.get_call_template = lambda args, kws: usual(tuple(map(plain, args)), kws)
+        _HELPERS.append(dispatcher)
+        infer_global(function, numba.types.Dispatcher(dispatcher))
     return function
