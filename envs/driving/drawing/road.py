@@ -19,22 +19,22 @@ DASH_EVERY_M = 10.0
 def draw_road(view: View, track: Track, has_dashes: bool) -> None:
     """The tarmac, shaded by its height, with its kerbs."""
     surface, stations = view.surface, track.arrays.stations
-    heights = stations["z"]
+    lowest, rise = stations["z"].min(), np.ptp(stations["z"])
     routes, places = paved(track.roads, track.apron_m)
+    all_edges = view.at(as_xy(np.array(edges(places))))
     for route, line in enumerate(track.lines):
-        left, right, middle = view.at(as_xy(np.array(edges(places[:, routes == route]))))
+        left, right, middle = all_edges[:, routes == route]
         strips = np.stack([left[:-1], left[1:], right[1:], right[:-1]], axis=1)
-        shade = (np.r_[line.stations["z"], line.stations["z"][-1]] - heights.min())[:, None]
-        colours = LOWLAND + (HIGHLAND - LOWLAND) * shade / max(np.ptp(heights), 10.0)
-        shown = view.visible(strips).tolist()
-        for i in shown:
-            colour = colours[i].astype(int).tolist() if np.ptp(heights) else TARMAC
-            pygame.draw.polygon(surface, colour, strips[i].tolist())
+        shown = view.visible(strips)
+        shades = line.stations["z"].take(shown, mode="clip")[:, None] - lowest
+        colours = (LOWLAND + (HIGHLAND - LOWLAND) * shades / max(rise, 10.0)).astype(int)
+        for colour, strip in zip(colours.tolist(), strips[shown].tolist(), strict=True):
+            pygame.draw.polygon(surface, colour if rise else TARMAC, strip)
         every = max(round(DASH_EVERY_M / line.spacing_m), 1)
-        for i in shown:
-            if has_dashes and not i % every:
-                dash = min(0.4 * every, 1) * (middle[i + 1] - middle[i])
-                pygame.draw.aaline(surface, PAINT, middle[i], middle[i] + dash)
+        dashed = shown[shown % every == 0] if has_dashes else shown[:0]
+        ends = middle[dashed] + min(0.4 * every, 1) * (middle[dashed + 1] - middle[dashed])
+        for begin, end in zip(middle[dashed].tolist(), ends.tolist(), strict=True):
+            pygame.draw.aaline(surface, PAINT, begin, end)
     thickness = 3 if view.scale * stations["half_width"].min() > 8 else 1
     for ring in track.rings:
         points = view.at(ring)

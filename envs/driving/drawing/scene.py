@@ -33,8 +33,9 @@ class View(NamedTuple):
 
     def visible(self, shapes: Float64Array) -> Int64Array:
         """Which of some (shapes, points, 2) pixel outlines reach the picture."""
-        reach = (shapes.max(axis=1) >= 0) & (shapes.min(axis=1) <= self.surface.get_size())
-        return np.flatnonzero(reach.all(axis=1))
+        (width, height), (xs, ys) = self.surface.get_size(), np.ascontiguousarray(shapes.T)
+        reaches = (xs.max(axis=0) >= 0) & (xs.min(axis=0) <= width)
+        return np.flatnonzero(reaches & (ys.max(axis=0) >= 0) & (ys.min(axis=0) <= height))
 
 
 class Scene(NamedTuple):
