@@ -1,12 +1,13 @@
 """Many networks as three flat arrays, for kernels."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
-from hyperneat.networks.network import Network
+from hyperneat.networks.network import WEIGHT_OF, Network
 from jitcore.arrays import Int64Array, RecordArray
 from jitcore.records import record_dtype, records
 
@@ -88,7 +89,8 @@ def flatten(networks: Sequence[Network]) -> tuple[Flat, int]:
     nodes["bias"] *= [node.bias for node in each]
     nodes["response"] *= [node.response for node in each]
     links = records(FlatLink, len(sources))
-    links["slot"], links["weight"] = sources, [weight for node in each for _, weight in node.links]
+    weights = map(WEIGHT_OF, chain.from_iterable(node.links for node in each))
+    links["slot"], links["weight"] = sources, np.fromiter(weights, float, len(sources))
     starts = np.cumsum([0, *(len(network.nodes) for network in networks)])
     slot_count = max([zero_slot, *homes]) + 1
     if links["slot"].max(initial=0) >= slot_count:  # a kernel would read past its arrays

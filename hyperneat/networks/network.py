@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
+from operator import itemgetter
 from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
@@ -15,6 +16,7 @@ from hyperneat.networks.activations import ACTIVATIONS, AGGREGATIONS
 from jitcore.arrays import Float64Array
 
 MAX_INPUTS_OR_OUTPUTS = 1_000_000
+SOURCE_OF, WEIGHT_OF = itemgetter(0), itemgetter(1)  # a link's
 _NEAT_PYTHON_ACTIVATIONS = ActivationFunctionSet().functions
 
 
@@ -58,7 +60,7 @@ class Network(NamedTuple):
             raise ValueError(f"expected {size} finite numbers, got {array!r:.60}")
         values, nodes = iter(array.tolist()), []
         for key, activation, aggregation, _, response, links in self.nodes:
-            weighted = tuple((source, next(values)) for source, _ in links)
+            weighted = tuple(zip(map(SOURCE_OF, links), values, strict=False))
             nodes.append(Node(key, activation, aggregation, next(values), response, weighted))
         return self._replace(nodes=tuple(nodes))
 
