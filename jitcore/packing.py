@@ -37,7 +37,18 @@ def pack(fields: Fields) -> Fields:
 
     The kernel reads its fields by name, as usual. Python cannot, and should keep the original.
     """
-    return fields if JIT_DISABLED else cast(Fields, _Packed(fields))
+    return fields if JIT_DISABLED else cast(Fields, _Packed(_as_annotated(fields)))
+
+
+def _as_annotated(fields: Any) -> Any:
+    """A kernel reads the words by the types of its first call, so a 1 must not stand for a 1.0."""
+    for name, kind in type(fields).__annotations__.items():
+        value = getattr(fields, name)
+        if kind in (bool, int, float):
+            fields = fields._replace(**{name: kind(value)})
+        elif isinstance(value, tuple):
+            fields = fields._replace(**{name: _as_annotated(value)})
+    return fields
 
 
 class _Packed(int):
