@@ -381,3 +381,14 @@ def test_a_worlds_last_rewards_are_in_final_info_under_same_step_autoreset():
     assert info["final_info"]["rewards"].mean(axis=1) == pytest.approx(rewards)
     assert rewards.all()
     assert info["final_info"]["truncations"].all()
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_a_batch_that_skips_copies_shows_the_same(mode):
+    name, arguments = "CollectiveDrive-Random", {"seconds": 1, "autoreset_mode": mode}
+    usual, lending = (gym.make_vec(name, 3, copy=each, **arguments) for each in (True, False))
+    assert gym.utils.env_checker.data_equivalence(usual.reset(seed=0), lending.reset(seed=0), True)
+    for _ in range(25):
+        ours, theirs = (env.step(np.full((3, 6), 0.5)) for env in (usual, lending))
+        assert gym.utils.env_checker.data_equivalence(ours, theirs, exact=True)
+    assert np.shares_memory(theirs[0], lending.simulation.out.observations)

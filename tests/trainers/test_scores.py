@@ -152,6 +152,18 @@ def test_side_by_side_equals_the_plain_loop_for_a_function_with_no_memory(policy
     np.testing.assert_equal(alone.last_info, together.last_info)
 
 
+def test_side_by_side_a_function_may_change_its_observation():
+    def scribbling(iota):
+        landscape, iota[:] = riverworld.shunt(iota), 0
+        return landscape
+
+    tidy, untidy = (
+        score(policy, "RiverCrossing-Landscape", episodes=8, side_by_side=True)
+        for policy in (riverworld.shunt, scribbling)
+    )
+    np.testing.assert_equal(tidy.last_info, untidy.last_info)
+
+
 def test_environments_that_share_a_generator_play_one_at_a_time():
     champion = train(toys.GlobalGenerator, **SMALL | {"generations": 1, "population": 2, "seed": 3})
     expected = plain_loop(toys.GlobalGenerator(), champion, 6)

@@ -81,6 +81,8 @@ class Recorder:
         self._due, self._step = sample_steps(horizon), 0
         self._samples: list[_Sample] = []
         self._held: dict[str, Array] = {}
+        self._info: Info = {}  # this and the observations are the last step's, and not copies
+        self._observations: Float32Array = np.zeros((0, 0), np.float32)
         self._returns, self._actions = np.zeros(worlds), np.zeros(0)
 
     def see(
@@ -138,9 +140,7 @@ class Recorder:
         info = {key: _series(key, samples) for key in samples[-1].info}
         if ENDING in self._fields:
             info = {key: values[:, None] for key, values in self._batch.numeric_info().items()}
-        unseen = np.zeros(
-            (len(active), 0, agents, math.prod(self._batch.team.input_shape)), np.float32
-        )
+        unseen = np.zeros((len(active), 0, agents, self._observations.shape[1]), np.float32)
         return Trace(
             observations=found.get("observations", unseen),
             active=active,
