@@ -11,7 +11,7 @@ import tyro
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from benchmarks import environments, learning, painting, rl, roads, training
+from benchmarks import environments, learning, painting, parallel, rl, roads, training
 from benchmarks.timing import Row, cores
 
 GROUPS = {
@@ -23,6 +23,7 @@ GROUPS = {
     "painting": painting.painting,
     "neat": training.neat_training,
     "hyperneat": training.hyperneat_training,
+    "parallel": parallel.parallel,
     "commands": training.commands,
     "cmaes": learning.cmaes,
 }
@@ -32,8 +33,8 @@ def main(groups: tuple[str, ...] = (), /, chart: Path = Path("runs/benchmarks.pn
     """Time every path beside its baseline, on one core unless a row says otherwise.
 
     Args:
-        groups: Some of driving, roads, river, scaling, rl, painting, neat, hyperneat, commands and
-            cmaes; else all.
+        groups: Some of driving, roads, river, scaling, rl, painting, neat, hyperneat, parallel,
+            commands and cmaes; else all.
         chart: Where to save the chart.
     """
     if unknown := set(groups) - set(GROUPS):

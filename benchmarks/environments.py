@@ -17,6 +17,7 @@ from benchmarks import baselines
 from benchmarks.timing import SECONDS, Row, rate
 
 CAR_STEPS = "car-steps/s"
+GENERATED = "Random", "Circuit", "Junction", "Roundabout", "Bottleneck"
 _STEER = np.float32([-0.3, -0.5, 0.2, 0.5, 0.3, 3, 0])
 
 
@@ -86,14 +87,14 @@ def driving() -> Iterator[Row]:
     for track, cars, label in (("Track1", 1, "1 car"), ("Track4-Hard", 5, "15 cars")):
         value = driving_rate(track, 1024, cars=cars)
         yield Row(f"{track}, batch of 1,024, {label}", value, CAR_STEPS, *vmas)
-    for worlds in (100, 4096):
-        what = f"Random, batch of {worlds:,}, building a track each"
-        yield Row(what, driving_rate("Random", worlds), CAR_STEPS, *vmas)
+    for track, worlds in [("Random", 4096), *((each, 100) for each in GENERATED)]:
+        what = f"{track}, batch of {worlds:,}, building a track each"
+        yield Row(what, driving_rate(track, worlds), CAR_STEPS, *vmas)
     for worlds, label in ((None, "gym.make"), (100, "batch of 100")):
         value = driving_rate("Track1", worlds, physics="box2d")
         yield Row(f"Track1, Box2D engine, {label}", value, CAR_STEPS, *plain)
 
-    for track in ("Track1", "Random"):
+    for track in ("Track1", *GENERATED[::-1]):
         env = gym.make(f"CollectiveDrive-{track}", render_mode="rgb_array")
         value = rate(lambda env=env: bool(env.reset()))
         yield Row(f"{track}, reset", value, "resets/s", "CarRacing", baselines.car_racing_resets())

@@ -1,5 +1,6 @@
 """Both trainers, evaluation and start-up."""
 
+import os
 import random
 import tempfile
 import time
@@ -24,10 +25,11 @@ from trainers.settings import resolve
 TRACK1, LANDSCAPE = "CollectiveDrive-Track1", "RiverCrossing-Landscape"
 
 
-def timed_run(env: str, workers: int = 1, **settings: Any) -> tuple[float, Any]:
+def timed_run(env: str, workers: int = 1, warm: bool = True, **settings: Any) -> tuple[float, Any]:
     """The wall seconds of a whole run, its files and checkpoints included, and its history."""
     settings = {"champion": "last", "workers": workers} | settings
-    train(env, **settings | {"generations": 1, "population": 10})
+    if warm:
+        train(env, **settings | {"generations": 1, "population": 10})
     with tempfile.TemporaryDirectory() as folder, cores(workers):
         began = time.perf_counter()
         train(env, out=folder, **settings)
@@ -139,9 +141,9 @@ def hyperneat_training() -> Iterator[Row]:
         yield Row(f"A paper generation, first 20, {search}", seconds / 20, "s")
     seconds, _ = timed_run(LANDSCAPE, 2, **paper)
     yield Row("A paper generation, first 20, 2 cores", seconds / 20, "s")
-    seconds, history = timed_run(LANDSCAPE, **paper | {"generations": 200})
-    yield Row("A paper generation, all 200", seconds / 200, "s")
-    yield Row("A paper generation, last 20", history["seconds"][-20:].mean(), "s")
+    seconds, history = timed_run(LANDSCAPE, 2, **paper | {"generations": 200})
+    yield Row("A whole paper run, 2 cores", seconds, "s")
+    yield Row("A paper generation, last 20, 2 cores", history["seconds"][-20:].mean(), "s")
     value = rate(lambda: len(score("river", episodes=5000, workers=1).returns))
     yield Row("Evaluating a substrate", value, "ladders/s")
 
@@ -158,6 +160,14 @@ def commands() -> Iterator[Row]:
         script = f"import gymnasium as g; e = g.make('envs:{name}'); e.reset()"
         script += "; e.step(e.action_space.sample())"
         yield Row(f"First step of {name}", seconds("-c", script), "s", *both)
+    for module, env in ("trainers.neat", TRACK1), ("trainers.hyperneat", LANDSCAPE):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            patch.dict(os.environ, NUMBA_CACHE_DIR=folder),
+        ):
+            line = "-m", module, "--env", env, "--generations", "1", "--champion", "last", "--out"
+            first, again = (in_fresh_process(*line, f"{folder}/{i}")[0] for i in range(2))
+        yield Row(f"Compiling at the first use of {module}", first - again, "s")
     for what, line in (
         ("trainers.neat on Track1, defaults", f"trainers.neat --env {TRACK1}"),
         (
