@@ -67,7 +67,7 @@ class Settings(Fields, frozen=True, kw_only=True):
     validation_episodes: Count = 100
     """Episodes for each candidate, in each variant."""
 
-    breeding: Suppress[Literal["neat-python", "sharpneat", "gauci"]] = "neat-python"
+    breeding: Suppress[Literal["neat-python", "sharpneat", "unityneat", "gauci"]] = "neat-python"
     """NEAT's rules: neat-python's, the driving thesis's or the river paper's."""
     bias_input: Suppress[bool] = False
     """Give networks a last input that is always 1."""

@@ -43,7 +43,7 @@ class Changes(TypedDict, total=False):
     champion: Literal["validated", "last"]
     candidates: int
     validation_episodes: int
-    breeding: Literal["neat-python", "sharpneat", "gauci"]
+    breeding: Literal["neat-python", "sharpneat", "unityneat", "gauci"]
     bias_input: bool
     env_args: Arguments | None
     variants: Sequence[Arguments]

@@ -31,7 +31,7 @@ class Presets:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read a copy. Presets that have been added since it was made join it."""
+        """Read a copy. Presets and schemes that have been added since it was made join it."""
         try:
             stored = msgspec.json.decode(read_text(path), type=cls)
         except msgspec.DecodeError as error:
@@ -39,7 +39,8 @@ class Presets:
         added: dict[str, Table] = {
             name: values | {"default_for": []} for name, values in cls.current().named.items()
         }
-        return cls(protocol=stored.protocol, named=added | stored.named, breeding=stored.breeding)
+        breeding = breeding_defaults() | stored.breeding
+        return cls(protocol=stored.protocol, named=added | stored.named, breeding=breeding)
 
     def to_bytes(self) -> bytes:
         """The contents of the copy that `load` reads."""

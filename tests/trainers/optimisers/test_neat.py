@@ -65,6 +65,30 @@ def test_crossover_has_neat_pythons_odds():
     np.testing.assert_allclose(*shares, atol=0.04)
 
 
+def test_unityneats_weight_mutations_have_its_odds():
+    genome = {
+        "initial_connection": "partial_direct 1",
+        "weight_min_value": -500,
+        "weight_max_value": 500,
+    }
+    config = configure("unityneat", 2, 10, 2, DefaultGenome=genome)
+    parent, _ = Breeder(config, 0, []).population.values()
+    for link in parent.connections.values():
+        link.weight = 0.0
+    random.seed(0)
+    changes = []
+    for i in range(6000):
+        (child := type(parent)(i)).configure_copy(parent)
+        child.mutate_once(config.genome_config, (1, 0, 0, 0))
+        changes.append([abs(x.weight) for x in child.connections.values() if x.weight])
+    first, counts = np.array([each[0] for each in changes]), np.bincount(list(map(len, changes)))
+    # A large step is under 0.1 with chance 0.08, and a fresh weight is nearly always over 5.
+    shares = np.histogram(first, [0, 0.1, 5, 500])[0] / len(first)
+    assert shares == pytest.approx([0.455 + 0.08 * 0.454, 0.92 * 0.454, 0.091], abs=0.02)
+    assert np.median(first[first < 0.1]) == pytest.approx(0.02 * 0.72, rel=0.1)
+    assert counts[1:4] / len(first) == pytest.approx([0.472, 0.269, 0.259], abs=0.02)
+
+
 def test_the_thesis_crossover_takes_the_fitter_parents_shape():
     config = configure("sharpneat", 2, DefaultGenome={"initial_connection": "partial_direct 1"})
     fitter, weaker = Breeder(config, 0, []).population.values()
@@ -103,7 +127,7 @@ def test_odd_sizes_neither_crash_nor_drift(seed):
             Network.from_genome(genome, config.genome_config)  # raises on a loop
 
 
-@pytest.mark.parametrize("breeding", ["neat-python", "sharpneat", "gauci"])
+@pytest.mark.parametrize("breeding", ["neat-python", "sharpneat", "unityneat", "gauci"])
 def test_breeding_never_changes_a_parent(breeding):
     breeder = Breeder(configure(breeding, DefaultGenome={"node_add_prob": 0.5}), 0, [])
     parents = []

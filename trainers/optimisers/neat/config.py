@@ -13,13 +13,19 @@ from inputcheck.values import Table
 from trainers.notices import notify
 from trainers.optimisers.neat.gauci import GauciGenome, GauciReproduction, MovingThresholdSpecies
 from trainers.optimisers.neat.genome import Genome
-from trainers.optimisers.neat.sharpneat import KMeansSpecies, SharpGenome, SharpReproduction
+from trainers.optimisers.neat.sharpneat import (
+    KMeansSpecies,
+    SharpGenome,
+    SharpReproduction,
+    UnityGenome,
+)
 from trainers.optimisers.neat.standard import Reproduction, SpeciesSet, Stagnation
 from trainers.presets.breeding import Sections
 
 SCHEMES = {
     "neat-python": (Genome, Reproduction, SpeciesSet, Stagnation),
     "sharpneat": (SharpGenome, SharpReproduction, KMeansSpecies, Stagnation),
+    "unityneat": (UnityGenome, SharpReproduction, KMeansSpecies, Stagnation),
     "gauci": (GauciGenome, GauciReproduction, MovingThresholdSpecies, Stagnation),
 }
 _SECTIONS = ("DefaultGenome", "DefaultReproduction", "DefaultSpeciesSet", "DefaultStagnation")

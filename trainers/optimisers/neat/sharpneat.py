@@ -1,4 +1,4 @@
-"""The thesis's NEAT: the rules and default rates of SharpNEAT 2, on which it ran."""
+"""The thesis's NEAT: the rules and default rates of SharpNEAT 2, and of UnityNEAT's copy of it."""
 
 import math
 import random
@@ -13,7 +13,7 @@ from neat.graphs import creates_cycle
 
 from jitcore.arrays import BoolArray, Float64Array, Int64Array
 from trainers.optimisers.neat.gene_table import GeneTable
-from trainers.optimisers.neat.genome import Genome
+from trainers.optimisers.neat.genome import Genome, Key
 from trainers.optimisers.neat.standard import Population, Reproduction, SpeciesSet
 
 UNMATCHED_DISTANCE = 10.0
@@ -22,6 +22,10 @@ BORROW_CHANCE = 0.1  # that a child also takes the weaker parent's unmatched gen
 LINK_TRIES = 5
 # A weight mutation jiggles 1, 2 or 3 weights, or redraws 1, 2 or 3, with these odds.
 WEIGHT_ODDS = (0.5985, 0.2985, 0.0985, 0.015, 0.015, 0.015)
+# In UnityNEAT it makes small steps, makes large ones, or redraws; to 1, 2 or 3 weights, or to each
+# by chance.
+UNITY_WEIGHT_ODDS = (*[0.455 / 4] * 4, *[0.454 / 4] * 4, 0.03, 0.03, 0.03, 0.001)
+UNITY_SMALL_STEP, UNITY_CHANCE_EACH = 0.02, 0.02  # the step is a share of `weight_mutate_power`
 SIMPLIFYING_ODDS = (0.6, 0.0, 0.0, 0.4)  # weights, add a node, add a link, delete a link
 LEAST_SIMPLIFYING_GENERATIONS = 10
 
@@ -71,13 +75,20 @@ class SharpGenome(Genome):
 
     def _change_weights(self, config: DefaultGenomeConfig) -> bool:
         redraws, extra = divmod(random.choices(range(len(WEIGHT_ODDS)), WEIGHT_ODDS)[0], 3)
-        for key in random.sample(list(self.connections), min(1 + extra, len(self.connections))):
+        self._move(self._some_links(1 + extra), None if redraws else 1.0, config)
+        return True
+
+    def _some_links(self, count: int) -> list[Key]:
+        return random.sample(list(self.connections), min(count, len(self.connections)))
+
+    def _move(self, keys: list[Key], step: float | None, config: DefaultGenomeConfig) -> None:
+        """Nudge some weights by a share of the usual power or, with no `step`, draw them afresh."""
+        for key in keys:
             link = self.connections[key] = self.connections[key].copy()
-            if redraws:
+            if step is None:
                 link.weight = _any_weight(config)
             else:
-                link.nudge(random.gauss(0, config.weight_mutate_power), config)
-        return True
+                link.nudge(random.gauss(0, step * config.weight_mutate_power), config)
 
     def _split(self, config: DefaultGenomeConfig) -> bool:
         source, target = key = random.choice(list(self.connections))
@@ -106,6 +117,20 @@ class SharpGenome(Genome):
         del self.connections[random.choice(list(self.connections))]
         used = {*chain.from_iterable(self.connections), *config.output_keys}
         self.nodes = {key: node for key, node in self.nodes.items() if key in used}
+        return True
+
+
+class UnityGenome(SharpGenome):
+    """The same, with UnityNEAT's weight mutations, half of which are far larger."""
+
+    def _change_weights(self, config: DefaultGenomeConfig) -> bool:
+        (choice,) = random.choices(range(len(UNITY_WEIGHT_ODDS)), UNITY_WEIGHT_ODDS)
+        kind, extra = divmod(choice, 4)
+        if extra < 3:
+            keys = self._some_links(1 + extra)
+        else:
+            keys = [key for key in self.connections if random.random() < UNITY_CHANCE_EACH]
+        self._move(keys or self._some_links(1), (UNITY_SMALL_STEP, 1.0, None)[kind], config)
         return True
 
 

@@ -23,7 +23,7 @@ _NEITHER_PAPER_READS = (
     "|(?!weight).*_mutate_.*"
 )
 _UNREAD = {
-    "sharpneat": f"{_NEITHER_PAPER_READS}|compatibility_.*",
+    **dict.fromkeys(("sharpneat", "unityneat"), f"{_NEITHER_PAPER_READS}|compatibility_.*"),
     "gauci": f"{_NEITHER_PAPER_READS}|initial_connection|conn_delete_prob",
 }
 
@@ -31,7 +31,10 @@ _UNREAD = {
 @cache
 def breeding_defaults() -> dict[str, Sections]:
     """Each scheme's keys and their values, and under "common" those that all schemes have."""
-    return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text("utf-8"))
+    schemes = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text("utf-8"))
+    own = schemes["unityneat"]
+    schemes["unityneat"] = {name: x | own.get(name, {}) for name, x in schemes["sharpneat"].items()}
+    return schemes
 
 
 def read_sections(path: Path) -> Sections:
