@@ -17,6 +17,8 @@ def study(
     scheduler: str | None = None,
     workers: int | None = None,
     format: Literal["png", "svg", "pdf"] = "png",
+    results: Path | None = None,
+    redo: tuple[str, int] | None = None,
 ) -> None:
     """Run a whole experiment and write report.html. Running it again carries on.
 
@@ -28,10 +30,14 @@ def study(
         scheduler: The address of a Dask scheduler to run on, instead of this machine.
         workers: Local cores to use; all by default.
         format: Of the figures' own files.
+        results: A folder of small tables that gains each run's numbers. Runs that are already
+            there are not done again.
+        redo: A condition and a seed: do only that run, and compare it with any in --results.
     """
     from trainers.study.running import run_study
 
-    failures = run_study(name, out, runs, generations, scheduler, workers, format).failures
+    found = run_study(name, out, runs, generations, scheduler, workers, format, results, redo)
+    failures = found.failures
     if failures:
         raise ValueError(
             f"{len(failures)} of the runs failed; repeating the command tries them again."

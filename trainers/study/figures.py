@@ -1,6 +1,7 @@
 """A study's figures, as matplotlib draws them."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -28,9 +29,11 @@ LEGEND_CHARACTERS = 100  # that fit across a figure
 
 
 def draw(results: Results, figure: Figure) -> Canvas | None:
-    """None if no run that it shows has finished."""
+    """None if no run that it shows is at hand."""
     names = [name for name in results.names(figure) if results.runs[name]]
-    trained = [name for name in names if results.runs[name][0].history is not None]
+    trained = [name for name in names if results.runs[name][0].job.settings]
+    if figure.kind in ("heat_maps", "networks", "landscapes"):
+        trained = [name for name in trained if _folders(results, name)]
     if not trained:
         return None
     with styled():
@@ -43,6 +46,11 @@ def draw(results: Results, figure: Figure) -> Canvas | None:
             "landscapes": _landscapes,
         }
         return kinds[figure.kind](results, figure, trained)
+
+
+def _folders(results: Results, name: str) -> list[tuple[Run, Path]]:
+    """The runs of a condition whose files are at hand."""
+    return [(run, run.folder) for run in results.runs[name] if run.folder]
 
 
 def _with_intervals(samples: Iterable[Float64Array], are_successes: bool = False) -> Float64Array:
@@ -59,9 +67,7 @@ def _curves(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     canvas = new_figure(8, 4.2)
     axes, lines = canvas.subplots(), []
     for name in names:
-        curves = [
-            run.history["best_return"] for run in results.runs[name] if run.history is not None
-        ]
+        curves = [run.best_returns for run in results.runs[name]]
         length = max(map(len, curves))  # a run that met its target early keeps its last return
         padded = np.array([np.pad(curve, (0, length - len(curve)), "edge") for curve in curves])
         mean, low, high = _with_intervals(padded.T)
@@ -138,8 +144,8 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
     tables = {
         name: np.vstack(
             [
-                np.loadtxt(r.folder / RETURNS, delimiter=",", skiprows=1, ndmin=2)
-                for r in results.runs[name]
+                np.loadtxt(folder / RETURNS, delimiter=",", skiprows=1, ndmin=2)
+                for _, folder in _folders(results, name)
             ]
         )
         for name in names
@@ -169,16 +175,18 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
     return canvas
 
 
-def _return_in_training(run: Run) -> float:
-    metadata = load_champion(run.folder).metadata
+def _return_in_training(folder: Path) -> float:
+    metadata = load_champion(folder).metadata
     return metadata.fitness if metadata.validation_return is None else metadata.validation_return
 
 
-def _ranked(runs: list[Run]) -> list[Run]:
+def _ranked(results: Results, name: str) -> list[tuple[Run, Path]]:
     """By the champion's return in training, then smallness, so that no test result picks one."""
-    return sorted(
-        runs, key=lambda run: (-round(_return_in_training(run), 6), run.fact("connections"))
-    )
+
+    def rank(pair: tuple[Run, Path]) -> tuple[float, float]:
+        return -round(_return_in_training(pair[1]), 6), pair[0].fact("connections")
+
+    return sorted(_folders(results, name), key=rank)
 
 
 def _networks(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
@@ -188,22 +196,22 @@ def _networks(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     ):
         for axes in row:
             axes.set_axis_off()
-        for axes, run in zip(row, _ranked(results.runs[name]), strict=False):
-            draw_network(axes, Layout(with_names(load_champion(run.folder))), 3.3, 2.9)
-            caption = f"{name}, run {run.job.run}: return {_return_in_training(run):.2f}"
+        for axes, (run, folder) in zip(row, _ranked(results, name), strict=False):
+            draw_network(axes, Layout(with_names(load_champion(folder))), 3.3, 2.9)
+            caption = f"{name}, run {run.job.run}: return {_return_in_training(folder):.2f}"
             axes.set_title(caption, fontsize=10)
     return canvas
 
 
 def _landscapes(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
     """A champion of each condition beside any policies, in a world with `where` as arguments."""
-    runs = {name: _ranked(results.runs[name])[0] for name in names}
+    best = {name: _ranked(results, name)[0][1] for name in names}
     policies = {
-        name: runs[name].folder if name in runs else name
+        name: best.get(name, name)
         for name in results.names(figure)
-        if results.runs[name]
+        if name in best or any(run.job.settings is None for run in results.runs[name])
     }
-    env = runs[names[0]].job.env
+    env = results.runs[names[0]][0].job.env
     return landscapes(
         {k: prepare_evaluation(v, env, figure.where, "agent") for k, v in policies.items()}, seed=0
     )

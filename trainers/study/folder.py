@@ -40,6 +40,7 @@ class Finished(msgspec.Struct, kw_only=True):
     champion_info: dict[str, float] = {}
     rows: list[Table]
     notices: list[str]
+    provenance: dict[str, str] = {}
 
 
 class Outdated(msgspec.Struct):
@@ -81,13 +82,14 @@ def store(out: Path, job: Job, done: Done) -> Finished:
         replace_file(folder / RESULT_OF_FORMAT_1, (folder / RESULT).read_bytes())
     finished = Finished(
         format_version=2,
-        identity=_identity(job),
+        identity=identity_of(job),
         depends_on=job.depends_on,
         checksums={name: checksum(folder / name) for name in _REPORTED if job.settings},
         champion_return=done.champion_return,
         champion_info=done.champion_info,
         rows=done.rows,
         notices=done.notices,
+        provenance=done.provenance,
     )
     replace_file(folder / RESULT, content := msgspec.json.encode(finished))
     return msgspec.json.decode(content, type=Finished)  # as a later command will see it
@@ -112,7 +114,7 @@ def load(out: Path, job: Job) -> Finished | Outdated | None:
             raise ValueError(f"{other}; choose another --out")
         checksums = _checksums_of_format_1(folder, job)
     else:
-        if difference := first_difference(stored.identity, _identity(job)):
+        if difference := first_difference(stored.identity, identity_of(job)):
             raise ValueError(f"{other}: it has {difference}; choose another --out")
         if changes := changed(stored.depends_on, job.depends_on):
             raise ValueError(
@@ -125,7 +127,7 @@ def load(out: Path, job: Job) -> Finished | Outdated | None:
     return stored
 
 
-def _identity(job: Job) -> Table:
+def identity_of(job: Job) -> Table:
     """All but `depends_on` that could change a job's result, as JSON gives it back."""
     evaluations = {
         each.name: _set_fields(msgspec.structs.replace(each, conditions=(), policies=()))
@@ -139,7 +141,7 @@ def _identity(job: Job) -> Table:
         "evaluations": evaluations,
     }
     if job.source:
-        table["init"] = _identity(replace(job.source, evaluations=())) | job.source.depends_on
+        table["init"] = identity_of(replace(job.source, evaluations=())) | job.source.depends_on
     elif job.init:
         table["init"] = job.init_label
     return msgspec.json.decode(msgspec.json.encode(plain(table)), type=Table)

@@ -28,6 +28,7 @@ from trainers.runs.task import RunSpec
 from trainers.scoring import score
 from trainers.settings import Inherited, Settings
 from trainers.study.design import Evaluation
+from trainers.study.provenance import provenance
 from trainers.user_code import summary, users_traceback
 
 
@@ -95,6 +96,7 @@ class Done:
     champion_info: dict[str, float] = field(default_factory=dict)  # as those episodes ended
     notices: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # the run's folder
+    provenance: dict[str, str] = field(default_factory=dict)
     error: str | None = None
 
 
@@ -121,7 +123,8 @@ def run_job(job: Job, within: str | None = None) -> Done:
             importing_from(job.home),
             collected_notices() as notices,
         ):
-            return replace(_run_in(Path(scratch), job), notices=notices)
+            made_with = provenance()
+            return replace(_run_in(Path(scratch), job), notices=notices, provenance=made_with)
     except (Exception, SystemExit) as error:  # whatever an environment does belongs in the report
         return Done(error=f"{summary(error)}\n{users_traceback(error)}".strip())
 

@@ -4,8 +4,9 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,32 +30,51 @@ def _matches(value: object, wanted: object) -> bool:
 
 @dataclass(frozen=True)
 class Run:
-    """One finished job."""
+    """One finished job. A policy has only its `rows`."""
 
     job: Job
-    folder: Path
-    finished: Finished
-    history: RecordArray | None  # a policy has none
+    rows: list[Table]  # of evaluations.csv
+    best_returns: Float64Array = field(default_factory=lambda: np.zeros(0))  # by generation
+    champion_return: float | None = None
+    champion_info: Mapping[str, float] = field(default_factory=dict)
+    connections: int | None = None
+    seconds: float | None = None
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+    folder: Path | None = None  # None if only its numbers are at hand
+    history: RecordArray | None = None
 
-    @property
-    def rows(self) -> list[Table]:
-        """Its rows of evaluations.csv."""
-        return self.finished.rows
+    @classmethod
+    def stored(cls, out: Path, job: Job, finished: Finished) -> Self:
+        """Read it from a study's folder."""
+        folder = folder_of(out, job)
+        run = cls(job, finished.rows, provenance=finished.provenance, notices=finished.notices)
+        if job.settings is None:
+            return replace(run, folder=folder)
+        history = read_table(folder / HISTORY)
+        return replace(
+            run,
+            best_returns=np.array(history["best_return"], float),
+            champion_return=finished.champion_return,
+            champion_info=finished.champion_info,
+            connections=load_champion(folder).network.connections,
+            seconds=float(history["seconds"].sum()),
+            folder=folder,
+            history=history,
+        )
 
     def fact(self, measure: str, reach: float = 0.0) -> float:
         """One of `RUN_MEASURES`. A run that never reaches a return counts its planned length."""
-        assert self.history is not None
         assert self.job.settings is not None
-        if measure == "connections":
-            return load_champion(self.folder).network.connections
-        best = np.array([tidy(value) for value in self.history["best_return"].tolist()])
+        best = np.array([tidy(value) for value in self.best_returns.tolist()])
         reached = np.flatnonzero(best >= tidy(reach))
         facts = {
-            "champion_return": self.finished.champion_return,
+            "champion_return": self.champion_return,
             "final_return": best[-1],
             "peak_return": best.max(),
             "generations_to": reached[0] + 1 if reached.size else self.job.settings.generations,
-            "seconds": self.history["seconds"].sum(),
+            "connections": self.connections,
+            "seconds": self.seconds,
         }
         return tidy(facts[measure])
 
@@ -68,7 +88,7 @@ class Run:
         ]
         return float(np.mean(values)) if values else None
 
-    def number_in(self, table: Table, name: str, prefix: str = "") -> float:
+    def number_in(self, table: Mapping[str, Any], name: str, prefix: str = "") -> float:
         """One of the means that its episodes ended with."""
         if prefix + name not in table:
             hint = suggestion(
@@ -84,9 +104,8 @@ class Results:
     def __init__(
         self,
         study: Study,
-        out: Path,
         plan: Plan,
-        finished: Mapping[str, Finished],
+        finished: Mapping[str, Run],
         errors: Mapping[str, str],
         notices: Sequence[str],
     ) -> None:
@@ -94,12 +113,14 @@ class Results:
         self.failures = [(job, errors[job.folder]) for job in plan.jobs if job.folder in errors]
         self.runs = defaultdict[str, list[Run]](list)
         run_notices = []
-        for job in plan.jobs:
-            if job.folder in finished:
-                folder, result = folder_of(out, job), finished[job.folder]
-                history = read_table(folder / HISTORY) if job.settings else None
-                self.runs[job.name].append(Run(job, folder, result, history))
-                run_notices += [f"{job.name}: {x}" for x in result.notices if x not in notices]
+        for run in (finished[job.folder] for job in plan.jobs if job.folder in finished):
+            self.runs[run.job.name].append(run)
+            run_notices += [f"{run.job.name}: {x}" for x in run.notices if x not in notices]
+        if elsewhere := sum(run.folder is None for run in finished.values()):
+            run_notices.append(
+                f"{elsewhere} runs are recorded numbers alone; heat maps, networks, landscapes and"
+                " history.csv leave them out"
+            )
         self.run_notices = list(dict.fromkeys(run_notices))
 
     def lacks_runs(self, name: str) -> bool:
@@ -117,9 +138,7 @@ class Results:
 
     def _measured(self, asked: Measured, name: str, also: Table | None) -> Float64Array:
         if asked.measure in RUN_MEASURES and asked.info:
-            each = (
-                run.number_in(run.finished.champion_info, asked.info) for run in self.runs[name]
-            )
+            each = (run.number_in(run.champion_info, asked.info) for run in self.runs[name])
             return np.array([tidy(value) for value in each])
         if asked.measure in RUN_MEASURES:
             return np.array([run.fact(asked.measure, asked.reach) for run in self.runs[name]])
@@ -152,11 +171,15 @@ class Results:
             key = {"condition": run.job.name, "run": run.job.run}
             key |= points[run.job.name].values if run.job.name in points else {}
             evaluations += [key | row for row in run.rows]
-            if run.history is not None and run.job.settings:
+            if run.job.settings:
                 facts = {m: run.fact(m) for m in RUN_MEASURES if m != "generations_to"}
-                info = {f"mean_{name}": x for name, x in run.finished.champion_info.items()}
-                where = {"seed": run.job.settings.seed, "folder": f"runs/{run.job.folder}"}
+                info = {f"mean_{name}": x for name, x in run.champion_info.items()}
+                where = {
+                    "seed": run.job.settings.seed,
+                    "folder": run.folder and f"runs/{run.job.folder}",
+                }
                 runs.append(key | {"status": "finished"} | where | facts | info)
+            if run.history is not None:
                 columns = run.history.dtype.names or ()
                 history += [
                     key | dict(zip(columns, row, strict=True)) for row in run.history.tolist()
@@ -166,16 +189,25 @@ class Results:
         return {"runs": runs, "history": history, "evaluations": evaluations}
 
 
-def as_csv(rows: Sequence[Table]) -> bytes:
+class Cell(str):
+    """Text that was read from a table of ours, and so goes back as it is."""
+
+
+def as_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if (
+        isinstance(value, str)
+        and not isinstance(value, Cell)
+        and value.lstrip().startswith(("=", "+", "-", "@"))
+    ):
+        return f"'{value}"
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    def cell(value: object) -> object:
-        if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-            return f"'{value}"
-        return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    columns = list(dict.fromkeys(key for row in rows for key in row))
+def as_csv(rows: Sequence[Table], first: Sequence[str] = ()) -> bytes:
+    """A table with the `first` columns, and all that any row has."""
+    columns = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(map(cell, columns))
-    writer.writerows([cell(row.get(key)) for key in columns] for row in rows)
+    writer.writerow(map(as_cell, columns))
+    writer.writerows([as_cell(row.get(key)) for key in columns] for row in rows)
     return text.getvalue().encode()

@@ -25,5 +25,5 @@ HISTORY = np.rec.fromarrays([[0.1, 0.8, 0.9, 0.6], [1, 2, 3, 4]], names=["best_r
 )
 def test_a_runs_measures_by_hand(measure, reach, expected):
     job = SimpleNamespace(settings=Settings(generations=7))
-    run = Run(job, None, SimpleNamespace(champion_return=0.5), HISTORY)
+    run = Run(job, [], HISTORY["best_return"], 0.5, seconds=HISTORY["seconds"].sum())
     assert run.fact(measure, reach) == expected
