@@ -19,6 +19,7 @@ RUN_MEASURES = (
     "champion_return",
     "final_return",
     "peak_return",
+    "training_return",
     "generations_to",
     "connections",
     "seconds",
@@ -30,6 +31,7 @@ _THAN_CHECKS = ("higher", "ratio", "every_run_below")
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Runs = Annotated[int, Meta(ge=1, le=10_000)]
+Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 Test = Literal["mann-whitney", "t-test", "fisher"]
 
 
@@ -63,7 +65,7 @@ class Evaluation(Fields, frozen=True, kw_only=True):
     envs: tuple[str, ...] = ()  # the condition's own, if empty
     env_args: Table = field(default_factory=dict)
     grid: dict[str, Annotated[list[Any], Meta(min_length=1)]] = field(default_factory=dict)
-    episodes: Annotated[int, Meta(ge=1, le=10_000_000)] = 100
+    episodes: Count = 100
     seed: Annotated[int, Meta(ge=0)] = 0
     snapshots: Annotated[int, Meta(ge=0, le=1000)] = 0  # evenly spaced generations' best instead
     side_by_side: bool = False  # whether `policies` keep no memory, and so may play in a batch
@@ -77,6 +79,7 @@ class Measured(Fields, frozen=True, kw_only=True):
     where: Table = field(default_factory=dict)  # a value, or a list of them, by column
     minus_where: Table | None = None  # subtract the same run's mean over these rows
     reach: float = 0.8  # the return that generations_to waits for
+    generations: tuple[Count, Count] | None = None  # the first and last that training_return takes
     info: str | None = None  # a number of the episodes' last info, in place of their return
     success: float | None = None  # count a run as 1 if its measure is at least this, else as 0
 
@@ -114,6 +117,7 @@ class Figure(Measured, frozen=True, kw_only=True):
     title: str
     kind: Literal["curves", "heat_maps", "points", "lines", "networks", "landscapes"] = "points"
     by: str | None = None  # a column of the evaluation, or a swept setting
+    fittest: bool = False  # add a line through the best of all the runs
 
 
 class Study(Fields, frozen=True, kw_only=True):
@@ -234,11 +238,14 @@ def _check_references(study: Study) -> None:
         than, by = getattr(item, "than", ()), getattr(item, "by", None)
         _check_known(f"{key}.measure", [item.measure], measures)
         _check_known(key, [*item.conditions, *than], study.measured_in(item.measure))
+        if isinstance(item, Figure) and item.fittest and not (item.kind == "lines" and by):
+            raise ValueError(f"{key}: `fittest` needs the kind 'lines', and `by`")
         if isinstance(item, Figure) and any(by in x.values for x in study.points().values()):
             by = None
         if item.info and item.measure in RUN_MEASURES[1:]:
             raise ValueError(f"{key}: {item.measure} has no episodes, and so no {item.info}")
         _check_success(key, item)
+        _check_generations(key, item)
         used = [*item.where, *(item.minus_where or ()), *([by] if by else [])]
         _check_known(f"{key}: column", used, columns[item.measure])
 
@@ -251,6 +258,13 @@ def _check_success(key: str, item: Measured) -> None:
         raise ValueError(f"{key}: with `success`, the check is 'higher' or 'between'")
     if counts and getattr(item, "kind", "points") not in ("points", "lines"):
         raise ValueError(f"{key}: with `success`, the kind is 'points' or 'lines'")
+
+
+def _check_generations(key: str, item: Measured) -> None:
+    if item.generations and item.measure != "training_return":
+        raise ValueError(f"{key}: `generations` goes with the measure 'training_return'")
+    if item.generations and item.generations[0] > item.generations[1]:
+        raise ValueError(f"{key}.generations: expected the first and then the last")
 
 
 def _check_claim(key: str, claim: Claim, study: Study) -> None:

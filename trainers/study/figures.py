@@ -1,5 +1,6 @@
 """A study's figures, as matplotlib draws them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from trainers.viz.substrate import landscapes
 
 BANDS = 20  # of return, in a heat map
 SHOWN_NETWORKS = 3
+MOST_TICKS = 15  # along a figure of lines
 LEGEND_CHARACTERS = 100  # that fit across a figure
 
 
@@ -120,11 +122,17 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         style = "o-" if figure.kind == "lines" else "o"
         marks.append(axes.errorbar(xs, mean, reach, fmt=style, color=colour, capsize=3).lines[0])
     labels = [str(level) for level in levels] if figure.by else list(names)
+    if figure.fittest:
+        best = [max(np.concatenate(x), default=np.nan) for x in zip(*series.values(), strict=True)]
+        marks += axes.plot(places, best, "k--")
+        names.append("the fittest run")
     if figure.by == "env":
         family = labels[0].partition("-")[0] + "-" if labels else ""
         labels = [label.removeprefix(family) for label in labels]
     slanted: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(labels)) > 60 else {}
-    axes.set_xticks(range(len(labels)), labels, **slanted)
+    every = math.ceil(len(labels) / MOST_TICKS) if figure.kind == "lines" and labels else 1
+    ticks = range(every - 1, len(labels), every)
+    axes.set_xticks(ticks, [labels[i] for i in ticks], **slanted)
     measure = figure.info or (figure.measure if figure.measure in RUN_MEASURES else "return")
     measure = measure.replace("_", " ")
     axes.set(xlabel=figure.by or "", ylabel=f"{measure} (runs, mean, 95% interval)")

@@ -80,6 +80,7 @@ def plan(request: Request) -> Plan:
     policy_jobs = [_policy_job(request, name, list(firsts.values())) for name in policies]
     _check_filters(study, [*firsts.values(), *policy_jobs])
     _check_info(study, firsts)
+    _check_generations(study, firsts)
     jobs = sorted([*runs.values(), *policy_jobs], key=lambda job: job.run)
     return Plan(jobs, full_runs, shortened, _caveat(request, full_runs, shortened))
 
@@ -237,6 +238,15 @@ def _check_info(study: Study, conditions: Mapping[str, Job]) -> None:
                 others = (*RUN_MEASURES, *(each.name for each in study.evaluation))
                 hint = suggestion(asked.info, [*others, *known])
                 raise ValueError(f"{key}.measure: unknown name {asked.info!r}; {hint}")
+
+
+def _check_generations(study: Study, conditions: Mapping[str, Job]) -> None:
+    """Refuse a measure of generations that a condition will not play."""
+    for key, asked in study.asked().items():
+        for name in (*(asked.conditions or conditions), *getattr(asked, "than", ())):
+            settings = conditions[name].settings if name in conditions else None
+            if asked.generations and settings and asked.generations[1] > settings.generations:
+                raise ValueError(f"{key}.generations: {name!r} has only {settings.generations}")
 
 
 def _caveat(request: Request, full_runs: dict[str, int], shortened: set[str]) -> str:

@@ -63,15 +63,23 @@ class Run:
             history=history,
         )
 
-    def fact(self, measure: str, reach: float = 0.0) -> float:
-        """One of `RUN_MEASURES`. A run that never reaches a return counts its planned length."""
+    def fact(
+        self, measure: str, reach: float = 0.0, generations: tuple[int, int] | None = None
+    ) -> float:
+        """One of `RUN_MEASURES`.
+
+        A run that never reaches a return counts its planned length. One that met its target early
+        keeps its last return.
+        """
         assert self.job.settings is not None
         best = np.array([tidy(value) for value in self.best_returns.tolist()])
         reached = np.flatnonzero(best >= tidy(reach))
+        first, last = generations or (1, self.job.settings.generations)
         facts = {
             "champion_return": self.champion_return,
             "final_return": best[-1],
             "peak_return": best.max(),
+            "training_return": best.take(np.arange(first - 1, last), mode="clip").mean(),
             "generations_to": reached[0] + 1 if reached.size else self.job.settings.generations,
             "connections": self.connections,
             "seconds": self.seconds,
@@ -141,7 +149,8 @@ class Results:
             each = (run.number_in(run.champion_info, asked.info) for run in self.runs[name])
             return np.array([tidy(value) for value in each])
         if asked.measure in RUN_MEASURES:
-            return np.array([run.fact(asked.measure, asked.reach) for run in self.runs[name]])
+            fact = asked.measure, asked.reach, asked.generations
+            return np.array([run.fact(*fact) for run in self.runs[name]])
         values = []
         for run in self.runs[name]:
             value = run.mean(asked, asked.where | dict(also or {}))
