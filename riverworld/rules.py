@@ -1,11 +1,22 @@
 """What happens when an animat moves, and how it climbs a landscape."""
 
-from jitcore.arrays import FloatArray, UInt8Array
+from jitcore.arrays import FloatArray, Int64Array, RecordArray, UInt8Array
 from jitcore.compiler import helper
 from jitcore.rng import below
+from riverworld.generation import is_taken
 from riverworld.state import MOVES, Animat, Cell, Failure, Rules, World
 
 PICK_UP, PUT_DOWN = 1, -1
+
+
+@helper
+def draw_turns(world: World, order: Int64Array) -> None:
+    """Animats move one at a time, in an order that is shuffled afresh at each step."""
+    order[0] = 0
+    for i in range(1, len(order)):
+        j = below(world, i + 1)
+        order[i] = order[j]
+        order[j] = i
 
 
 @helper
@@ -45,18 +56,25 @@ def _fail(world: World, animat: Animat, failure: Failure) -> None:
 
 
 @helper
-def climb(world: World, landscape: FloatArray, animat: Animat) -> None:
-    """Move to the highest neighbour if it is strictly higher than here; otherwise roam blindly."""
+def climb(world: World, landscape: FloatArray, animats: RecordArray, animat: Animat) -> None:
+    """Move to the highest free neighbour that is strictly higher than here.
+
+    If others stand on all of those, wait. If there are none, roam blindly.
+    """
     rows, cols = landscape.shape
     row, col = animat.row, animat.col
-    highest = landscape[row, col]
+    highest, is_peak = landscape[row, col], True
     for down, right in MOVES:
         on_grid = 0 <= row + down < rows and 0 <= col + right < cols
         if on_grid and landscape[row + down, col + right] > highest:
-            animat.row, animat.col = row + down, col + right
-            highest = landscape[animat.row, animat.col]
-    if animat.row == row and animat.col == col:
-        animat.row, animat.col = _wander(world, row, rows), _wander(world, col, cols)
+            is_peak = False
+            if len(animats) == 1 or not is_taken(animats, row + down, col + right):
+                animat.row, animat.col = row + down, col + right
+                highest = landscape[animat.row, animat.col]
+    if is_peak:
+        row, col = _wander(world, row, rows), _wander(world, col, cols)
+        if not is_taken(animats, row, col):
+            animat.row, animat.col = row, col
 
 
 @helper

@@ -110,6 +110,10 @@ class GridArguments(RiverArguments, frozen=True, kw_only=True):
 
 
 class LandscapeArguments(RiverArguments, frozen=True, kw_only=True):
-    """decision: A 10 x 5 table from `riverworld.decision_table`, in place of the default."""
+    """
+    animats: How many share the stones and the bridge.
+    decision: A 10 x 5 table from `riverworld.decision_table`, in place of the default.
+    """
 
+    animats: Annotated[int, Meta(ge=1)] = 1
     decision: Annotated[tuple[Row, ...], Meta(min_length=10, max_length=10)] | None = None

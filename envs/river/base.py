@@ -1,29 +1,22 @@
 """What the three river simulations share: worlds, layouts, info, state and pictures."""
 
 from abc import abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.river import episode
+from envs.river.activity import Activity
 from envs.river.arguments import RiverArguments
 from envs.simulation import Simulation, checked_levels
 from inputcheck.values import Arguments
-from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array, UInt8Array, UInt64Array
+from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
 
 MAX_CELLS_IN_BATCH = 100_000_000
-
-
-class Activity(NamedTuple):
-    """What is drawn beside the world."""
-
-    title: str
-    landscape: FloatArray
-    trail: Int16Array = np.zeros((0, 2), np.int16)  # each (row, col) that the animat has just left
 
 
 class RiverTask(Simulation):
@@ -142,4 +135,4 @@ class RiverTask(Simulation):
         from envs.river.drawing import Sight, draw_annotated
 
         sight = Sight(self.view_radius, self.camera)
-        return draw_annotated(self.rivers, world, sight, *self.activity(world))
+        return draw_annotated(self.rivers, world, sight, self.activity(world))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from envs.river.activity import Activity
 from envs.river.arguments import RiverArguments
-from envs.river.base import Activity, RiverTask
+from envs.river.base import RiverTask
 from envs.river.episode import Batch, conclude
 from envs.simulation import begin_step
 from inputcheck.values import checked
@@ -107,7 +108,7 @@ def _move(planner: Planner, rivers: Rivers, index: int, outputs: Float32Array) -
     world, grid, animat = rivers.worlds[index], rivers.grids[index], rivers.animats[index, 0]
     if paint_iota(grid, outputs, planner.iota[index]):
         spread(planner.iota[index], planner.landscapes[index], planner.workspace)
-    climb(world, planner.landscapes[index], animat)
+    climb(world, planner.landscapes[index], rivers.animats[index], animat)
     world.steps += 1
     # Carrying a stone into water, its fate waits on the next answer.
     if not (animat.carrying and grid[animat.row, animat.col] == Cell.WATER):

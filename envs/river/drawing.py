@@ -7,6 +7,7 @@ import numpy as np
 import pygame
 
 from envs.canvas import INK, PAPER, Colour, agent_colour, canvas, fill, label
+from envs.river.activity import NO_TRAIL, Activity
 from jitcore.arrays import (
     Array,
     Float64Array,
@@ -43,14 +44,14 @@ def draw(rivers: Rivers, index: int, sight: Sight) -> UInt8Array:
     rows, cols = _in_frame(rivers, index, sight)[0].shape
     side = PANEL // max(rows, cols) or 1
     surface, picture = canvas((cols * side, rows * side))
-    _draw_world(surface, picture, rivers, index, sight, trail=np.zeros((0, 2), np.int16))
+    _draw_world(surface, picture, rivers, index, sight, NO_TRAIL)
     return picture
 
 
-def draw_annotated(
-    rivers: Rivers, index: int, sight: Sight, title: str, landscape: FloatArray, trail: Int16Array
-) -> UInt8Array:
-    """An RGB picture of one world, beside a landscape and the animat's trail."""
+def draw_annotated(rivers: Rivers, index: int, sight: Sight, activity: Activity) -> UInt8Array:
+    """An RGB picture of one world, beside a landscape and an animat's trail."""
+    title, landscape, trail, whose = activity
+    trail = np.vstack([trail, _places(rivers.animats[index])[whose].astype(np.int16)])
     world, animats, top = rivers.worlds[index], rivers.animats[index], HEADER + MARGIN
     surface, picture = canvas(SIZE)
     fill(picture, PAPER)
@@ -64,7 +65,7 @@ def draw_annotated(
     status = f"river width {world['width']}     step {world['steps']}"
     if world["failure"]:
         status += "     " + Failure(world["failure"]).name.lower().replace("_", " ")
-    elif animats["arrived"].any():
+    elif animats["arrived"].any() and not animats["playing"].any():
         status += "     solved"
     surface.blit(label(status), (MARGIN, 12))
     surface.blit(label(f"{title}, by rank (light is high)"), (PANEL + 3 * MARGIN, 12))
@@ -121,8 +122,8 @@ def _draw_animats(
     side: int,
 ) -> None:
     places = _places(animats) - first
-    if len(trail):
-        path = (np.vstack([trail - first, places[0]])[:, ::-1] + 0.5) * side
+    if len(trail) > 1:
+        path = ((trail - first)[:, ::-1] + 0.5) * side
         pygame.draw.lines(surface, INK, False, path.tolist(), 2)
     for i, (row, col) in enumerate(places.tolist()):
         failed, carrying = animats["failed"][i], bool(animats["carrying"][i])

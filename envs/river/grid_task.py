@@ -13,9 +13,8 @@ from envs.simulation import Outcome, begin_step, checked_camera
 from inputcheck.values import checked
 from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt8Array
 from jitcore.compiler import helper, kernel, one_type_kernel
-from jitcore.rng import below
 from riverworld.generation import is_taken
-from riverworld.rules import PICK_UP, PUT_DOWN, check_time, handle_stone, resolve_cell
+from riverworld.rules import PICK_UP, PUT_DOWN, check_time, draw_turns, handle_stone, resolve_cell
 from riverworld.state import MOVES, Animat, Cell, Rivers, World
 
 PLANES = 6  # resource, stones, water, traps, other animats, and itself or what is off the grid
@@ -120,7 +119,7 @@ def _advance(
             continue
         world, grid, animats = rivers.worlds[index], rivers.grids[index], rivers.animats[index]
         world.steps += 1
-        _draw_turns(world, order)
+        draw_turns(world, order)
         for turn in range(len(order)):
             i = order[turn]
             animat, row, col = animats[i], animats[i].row, animats[i].col
@@ -133,16 +132,6 @@ def _advance(
             report.speed[index, i] = animat.row != row or animat.col != col
         conclude(batch, index, max_steps)
         _look(options, rivers, out, index)
-
-
-@helper
-def _draw_turns(world: World, order: Int64Array) -> None:
-    """Animats move one at a time, in an order that is shuffled afresh at each step."""
-    order[0] = 0
-    for i in range(1, len(order)):
-        j = below(world, i + 1)
-        order[i] = order[j]
-        order[j] = i
 
 
 @helper

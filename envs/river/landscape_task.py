@@ -6,17 +6,18 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from envs.river.activity import Activity
 from envs.river.arguments import LandscapeArguments
-from envs.river.base import Activity, RiverTask
+from envs.river.base import RiverTask
 from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
 from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array
 from jitcore.compiler import helper, kernel
 from riverworld.decision import DEFAULT_TABLE, paint_iota, situation, threshold
-from riverworld.rules import check_time, climb, handle_stone, resolve_cell
+from riverworld.rules import check_time, climb, draw_turns, handle_stone, resolve_cell
 from riverworld.shunting import MAX_ACTIVITY
-from riverworld.state import Rivers
+from riverworld.state import Animat, Rivers
 
 TRAIL_MOVES = 100  # of each step, kept for drawing
 
@@ -26,6 +27,7 @@ class Options(NamedTuple):
 
     table: Float32Array  # (10, 5): see `riverworld.decision`
     step_cost: float
+    order: Int64Array  # (animats,) room for their turns
 
 
 class LandscapeTask(RiverTask):
@@ -38,6 +40,9 @@ class LandscapeTask(RiverTask):
         A landscape of the same shape; any finite one is taken as it is. The animat steps to its
         highest neighbour, or roams if none is higher, until the map changes or the world ends.
         So one step is many moves. It picks up stones and puts them down by the table.
+
+        Several `animats` each have a map and a landscape. They take turns in a shuffled order,
+        keep off each other's squares, and climb until the map of any of them changes.
 
     Rewards:
         1 for reaching the resource, less `step_cost` a move.
@@ -58,14 +63,16 @@ class LandscapeTask(RiverTask):
 
     def __init__(self, worlds: int, /, **given: object) -> None:
         chosen = checked(given, LandscapeArguments, "")
-        super().__init__(worlds, chosen)
+        super().__init__(worlds, chosen, chosen.animats)
         self.policy_args = {"size": chosen.size, "decision": chosen.decision}
         self._options = Options(
-            np.array(chosen.decision or DEFAULT_TABLE, np.float32), chosen.step_cost
+            table=np.array(chosen.decision or DEFAULT_TABLE, np.float32),
+            step_cost=chosen.step_cost,
+            order=np.zeros(chosen.animats, np.int64),
         )
         self._action_rule = "a landscape of finite numbers"
-        self._climbed = np.zeros((0, *self.shape), np.float32)
-        self._trails = np.zeros((worlds, TRAIL_MOVES, 2), np.int16)
+        self._climbed = np.zeros((0, self.agents, *self.shape), np.float32)
+        self._trails = np.zeros((worlds, self.agents, TRAIL_MOVES, 2), np.int16)
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
         top = float(MAX_ACTIVITY)
@@ -83,15 +90,18 @@ class LandscapeTask(RiverTask):
 
     def advance(self, actions: FloatArray) -> None:
         """Climb each landscape until its map changes or its world ends."""
-        self._climbed = actions.reshape(self.rivers.grids.shape)
+        self._climbed = actions.reshape(self.worlds, self.agents, *self.shape)
         _advance(self.batch, self._options, self._climbed, self._trails, self.max_steps)
 
     def activity(self, world: int) -> Activity:
-        """The landscape that was just climbed and the path up it, or a new world's iota map."""
+        """A landscape that was just climbed and the path up it, or a new world's iota map."""
         if not self.rivers.worlds["steps"][world]:
-            return Activity("iota map", np.reshape(self.out.observations[world], self.shape))
-        trail = self._trails[world, : int(self.report.speed[world, 0])]
-        return Activity("the landscape just climbed", self._climbed[world], trail)
+            first = self.rivers.animats["playing"][world].argmax()
+            return Activity("iota map", self.out.observations[world, first].reshape(self.shape))
+        animat = int(self.report.speed[world].argmax())
+        trail = self._trails[world, animat, : int(self.report.speed[world, animat])]
+        whose = f"animat {animat}'s landscape" if self.agents > 1 else "the landscape just climbed"
+        return Activity(whose, self._climbed[world, animat], trail, animat)
 
 
 _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.float32)]
@@ -101,29 +111,47 @@ _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.
 def _advance(
     batch: Batch, options: Options, landscapes: FloatArray, trails: Int16Array, max_steps: int
 ) -> None:
-    (rules, rivers, report, out, _), (table, step_cost) = batch, options
+    (rules, rivers, report, out, _), (table, step_cost, order) = batch, options
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue
-        world, grid, animat = rivers.worlds[index], rivers.grids[index], rivers.animats[index, 0]
-        began, map_changed = world.steps, False
-        while animat.playing and not map_changed:
-            was = situation(grid, animat)
-            move = world.steps - began
-            if move < TRAIL_MOVES:
-                trails[index, move, 0], trails[index, move, 1] = animat.row, animat.col
-            climb(world, landscapes[index], animat)
+        world, animats, moves = rivers.worlds[index], rivers.animats[index], report.speed[index]
+        for i in range(len(animats)):
+            moves[i] = 0
+        anyone, map_changed = True, False
+        while anyone and not map_changed:
             world.steps += 1
-            handled = handle_stone(grid, animat, threshold(table[situation(grid, animat), 0]))
-            resolve_cell(world, grid, animat)
-            check_time(rules, world, animat)
-            if handled or situation(grid, animat) != was:
-                map_changed = _look(table, rivers, out, index)
-        report.speed[index, 0] = world.steps - began
-        out.rewards[index, 0] = animat.arrived - step_cost * (world.steps - began)
+            draw_turns(world, order)
+            anyone, stirred = False, False
+            for turn in range(len(order)):
+                i = order[turn]
+                animat, move = animats[i], int(moves[i])
+                if not animat.playing:
+                    continue
+                if move < TRAIL_MOVES:
+                    trails[index, i, move, 0], trails[index, i, move, 1] = animat.row, animat.col
+                stirred |= _move(table, rivers, index, animat, landscapes[index, i])
+                check_time(rules, world, animat)
+                moves[i] += 1
+                out.rewards[index, i] = animat.arrived - step_cost * moves[i]
+                anyone |= animat.playing
+            map_changed = stirred and _look(table, rivers, out, index)
         conclude(batch, index, max_steps)
         if world.steps == 0:
             _look(table, rivers, out, index)
+
+
+@helper
+def _move(
+    table: Float32Array, rivers: Rivers, index: int, animat: Animat, landscape: FloatArray
+) -> bool:
+    """Take one animat's turn, and say whether that may have changed a map."""
+    world, grid = rivers.worlds[index], rivers.grids[index]
+    was = situation(grid, animat)
+    climb(world, landscape, rivers.animats[index], animat)
+    handled = handle_stone(grid, animat, threshold(table[situation(grid, animat), 0]))
+    resolve_cell(world, grid, animat)
+    return handled or situation(grid, animat) != was
 
 
 @kernel
@@ -134,6 +162,10 @@ def _look_in(table: Float32Array, rivers: Rivers, out: Outcome, worlds: Int64Arr
 
 @helper
 def _look(table: Float32Array, rivers: Rivers, out: Outcome, index: int) -> bool:
-    grid = rivers.grids[index]
-    outputs = table[situation(grid, rivers.animats[index, 0])]
-    return paint_iota(grid, outputs, out.observations[index, 0])
+    """Paint the active animats' maps, and say whether one has changed for an animat in play."""
+    grid, animats, changed = rivers.grids[index], rivers.animats[index], False
+    for i in range(len(animats)):
+        if out.active[index, i]:
+            outputs = table[situation(grid, animats[i])]
+            changed |= paint_iota(grid, outputs, out.observations[index, i]) and animats[i].playing
+    return changed
