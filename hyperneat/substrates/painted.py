@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperneat.networks.flat import Flat, flatten
 from hyperneat.networks.network import Network
-from hyperneat.simd.elementary import tanh
+from hyperneat.simd.elementary import at_least, tanh
 from hyperneat.simd.lanes import WIDTH, load, store
 from hyperneat.substrates.painting import Painter, Term, WeightOptions, Workspace, paint
 from hyperneat.substrates.queries import Queries, build_queries
@@ -23,6 +23,7 @@ from jitcore.records import records
 
 _LINE_BYTES = 64
 _MARKS = 48  # sources whose signals are tested at once
+_Painted = tuple[Float32Array, Float32Array]  # a layer's weights and scales
 
 
 class _Layer(NamedTuple):
@@ -34,6 +35,7 @@ class _Layer(NamedTuple):
     owners: Int64Array  # (rows,) the CPPN that drives each
     live: UInt32Array  # (sources,) room to list the sources that carry a signal
     positive_only: bool
+    rectify: bool
     squash: bool
     input_gain: float
 
@@ -73,26 +75,33 @@ class PaintedBatch:
             _check(cppn, substrate)
         flat, slots = flatten(list(distinct))
         self._shape = len(owners), math.prod(input_shape)
+        self._split_signs = substrate.split_signs
         self._layers = []
         for depth, queries in enumerate(all_queries):
-            sources, targets = queries.by_source.shape[1], queries.by_target.shape[1]
-            is_last = depth == len(all_queries) - 1
+            weights, scales = _painted(substrate, queries, flat, slots, depth)
+            if substrate.split_signs and depth == 0:
+                negative = _painted(substrate, queries, flat, slots, substrate.depth)
+                weights, scales = _joined((weights, scales), negative, self._shape[1])
+            is_last = depth == substrate.depth - 1
             layer = _Layer(
-                weights=_aligned(len(distinct), sources, targets),
-                scales=_aligned(len(distinct), targets),
-                outputs=_aligned(len(owners), targets),
+                weights=weights,
+                scales=scales,
+                outputs=_aligned(len(owners), scales.shape[1]),
                 owners=owners,
-                live=np.zeros(sources, np.uint32),
+                live=np.zeros(weights.shape[1], np.uint32),
                 positive_only=substrate.positive_only and depth == 0,
+                rectify=substrate.rectify,
                 squash=substrate.squash or not is_last,
                 input_gain=float(substrate.input_gain if is_last else 0),
             )
             layer.outputs[:] = 0
-            paint(flat, _painter(substrate, queries, flat, slots, depth), *layer[:2])
             self._layers.append(layer)
 
     def weights(self, row: int = 0, depth: int = 0) -> Float32Array:
-        """The (sources, targets) weights out of layer `depth`; any bias node is the last source."""
+        """The (sources, targets) weights out of layer `depth`; any bias node is the last source.
+
+        With `split_signs` the inputs are sources twice: as positive, and then as negative.
+        """
         layer = self._layers[depth]
         return np.asarray(layer.weights[layer.owners[row]] * layer.scales[layer.owners[row]])
 
@@ -103,7 +112,7 @@ class PaintedBatch:
         """
         if inputs.shape != self._shape or len(acting) != self._shape[0]:
             raise ValueError(f"expected inputs of shape {self._shape}, got {inputs.shape}")
-        signals = inputs
+        signals = np.hstack([inputs.clip(0), inputs.clip(None, 0)]) if self._split_signs else inputs
         for layer in self._layers:
             _feed(layer, acting, signals, inputs)
             signals = layer.outputs
@@ -128,7 +137,26 @@ def _queries(substrate: Substrate, input_shape: Shape, output_shape: Shape) -> l
     ]
 
 
-def _painter(substrate: Substrate, queries: Queries, flat: Flat, slots: int, depth: int) -> Painter:
+def _painted(
+    substrate: Substrate, queries: Queries, flat: Flat, slots: int, output: int
+) -> _Painted:
+    """What one output of each CPPN paints."""
+    cppns, targets = len(flat.starts) - 1, queries.by_target.shape[1]
+    painted = _aligned(cppns, queries.by_source.shape[1], targets), _aligned(cppns, targets)
+    paint(flat, _painter(substrate, queries, flat, slots, output), *painted)
+    return painted
+
+
+def _joined(positive: _Painted, negative: _Painted, inputs: int) -> _Painted:
+    """One layer with each input as two sources. A bias node keeps its first weights."""
+    first, second = (weights * scales[:, None] for weights, scales in (positive, negative))
+    parts = first[:, :inputs], second[:, :inputs], first[:, inputs:]
+    return np.concatenate(parts, axis=1), np.ones_like(positive[1])
+
+
+def _painter(
+    substrate: Substrate, queries: Queries, flat: Flat, slots: int, output: int
+) -> Painter:
     inputs = substrate.cppn_inputs
     by_source = _aligned(slots, queries.by_source.shape[1])
     by_target = _aligned(slots, queries.by_target.shape[1])
@@ -139,7 +167,7 @@ def _painter(substrate: Substrate, queries: Queries, flat: Flat, slots: int, dep
     return Painter(
         queries=queries._replace(by_source=by_source, by_target=by_target, depends=depends),
         distance_slot=inputs - 2,  # just before the bias
-        output_slot=inputs + depth,
+        output_slot=inputs + output,
         options=WeightOptions(*(float(getattr(substrate, key)) for key in WeightOptions._fields)),
         workspace=Workspace(
             values=_aligned(int(queries.planes.max()) + 1, slots, WIDTH),
@@ -174,6 +202,8 @@ def _feed(layer: _Layer, acting: BoolArray, signals: Float32Array, inputs: Float
             if has_bias:
                 total += load(weights[signals.shape[1], start:])
             total *= load(scale[start:])
+            if layer.rectify:
+                total = at_least(total, 0)
             store(outputs[start:], tanh(total * 0.5) if layer.squash else total)
         if gain:
             for i in range(len(outputs)):

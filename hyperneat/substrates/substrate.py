@@ -16,6 +16,7 @@ MAX_WEIGHTS = 100_000_000
 
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Size = Annotated[float, Meta(ge=0, le=1e6)]
+Side = Annotated[int, Meta(ge=1, le=1000)]
 Point = tuple[Number, Number]
 Layer = Annotated[tuple[Point, ...], Meta(min_length=1)]
 
@@ -58,8 +59,12 @@ class Substrate(Fields, frozen=True, kw_only=True):
     """After normalising, drop weights under this and normalise again."""
     squash: bool = True
     """Pass outputs through tanh(sum / 2), as hidden layers always are."""
+    rectify: bool = False
+    """Count every node's sum as 0 if it is negative."""
     positive_only: bool = False
     """Feed only the positive inputs through the weights."""
+    split_signs: bool = False
+    """Give the negative inputs weights of their own, from one more output of the CPPN."""
     input_gain: Number = 0.0
     """Add each input, times this, to the output in the same place."""
     raw_actions: bool = False
@@ -68,6 +73,8 @@ class Substrate(Fields, frozen=True, kw_only=True):
     """Coordinates of the inputs; by default a grid or a line, from the observation's shape."""
     hidden: tuple[Layer, ...] = ()
     """Coordinates of one hidden layer, or a list of such layers."""
+    hidden_grid: tuple[Side, Side] | None = None
+    """The rows and columns of a hidden layer that is a grid. It comes before any others."""
     outputs: Layer | None = None
     """Coordinates of the outputs; by default from the action's shape."""
     bias_at: Point | None = None
@@ -76,8 +83,10 @@ class Substrate(Fields, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         """Hold coordinates as tuples, whether they came as lists or as arrays."""
         force_setattr(self, "hidden", as_layers(self.hidden))
-        for name in ("inputs", "hidden", "outputs", "bias_at"):
+        for name in ("inputs", "hidden", "hidden_grid", "outputs", "bias_at"):
             force_setattr(self, name, _as_tuples(getattr(self, name)))
+        if self.positive_only and self.split_signs:
+            raise ValueError("split_signs needs the negative inputs, so turn positive_only off")
 
     @property
     def cppn_input_names(self) -> list[str]:
@@ -91,9 +100,14 @@ class Substrate(Fields, frozen=True, kw_only=True):
         return len(self.cppn_input_names)
 
     @property
+    def depth(self) -> int:
+        """How many layers of weights it has."""
+        return len(self.hidden) + bool(self.hidden_grid) + 1
+
+    @property
     def cppn_outputs(self) -> int:
-        """How many outputs its CPPN needs: one for each layer of weights."""
-        return len(self.hidden) + 1
+        """How many outputs its CPPN needs: one for each layer of weights, then any for signs."""
+        return self.depth + self.split_signs
 
     def layers(self, input_shape: Shape, output_shape: Shape) -> list[Float64Array]:
         """Lay out every layer as (nodes, 2) coordinates, for these shapes of input and output."""
@@ -103,8 +117,10 @@ class Substrate(Fields, frozen=True, kw_only=True):
             raise ValueError(
                 f"input_gain needs as many outputs as inputs, not {len(last)} and {len(first)}"
             )
-        layers = [first, *map(np.array, self.hidden), last]
+        gridded = [grid(*self.hidden_grid)] if self.hidden_grid else []
+        layers = [first, *gridded, *map(np.array, self.hidden), last]
         weights = sum(len(a) * len(b) for a, b in pairwise(layers))
+        weights += self.split_signs * len(first) * len(layers[1])
         if weights > MAX_WEIGHTS:
             raise ValueError(f"a substrate holds at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         return layers

@@ -45,7 +45,11 @@ def outputs(cppn, substrate, observation, output_shape):
     for depth, (sources, targets) in enumerate(pairwise(layers)):
         if substrate.bias_at:
             sources, signal = np.vstack([sources, substrate.bias_at]), np.append(signal, 1)
-        signal = signal @ weights(cppn, substrate, sources, targets, depth)
+        matrix = weights(cppn, substrate, sources, targets, depth)
+        if substrate.split_signs and depth == 0:
+            negative = weights(cppn, substrate, sources, targets, len(layers) - 1)
+            matrix = np.where(signal[:, None] < 0, negative, matrix)
+        signal = (signal @ matrix).clip(0) if substrate.rectify else signal @ matrix
         if substrate.squash or targets is not layers[-1]:
             signal = np.tanh(signal / 2)
     return signal + substrate.input_gain * observation.ravel() if substrate.input_gain else signal

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hyperneat import Layered, Network, NetworkBatch, Node, PaintedBatch, Substrate, line
 
 SUBSTRATES = st.builds(
-    Substrate,
+    lambda signs, **others: Substrate(**dict.fromkeys(signs, True), **others),
     absolute=st.booleans(),
     delta=st.booleans(),
     distance=st.booleans(),
@@ -19,7 +19,9 @@ SUBSTRATES = st.builds(
     normalise=st.sampled_from([0.0, 3.0]),
     prune=st.sampled_from([0.0, 0.05]),
     squash=st.booleans(),
-    positive_only=st.booleans(),
+    rectify=st.booleans(),
+    signs=st.sampled_from([(), ("positive_only",), ("split_signs",)]),
+    hidden_grid=st.sampled_from([None, (2, 3)]),
     input_gain=st.sampled_from([0.0, 2.0]),
     hidden=st.sampled_from([[], line(3, 0.1).tolist()]),
     bias_at=st.sampled_from([None, (0.3, -0.7)]),
@@ -56,6 +58,11 @@ def test_the_painter_equals_the_plain_decoder(substrate, shape, seed):
 def test_a_substrate_made_by_hand_is_checked():
     with pytest.raises(ValueError, match="dead_zone: Expected"):
         PaintedBatch([Network(7, 1, False, ())], Substrate(dead_zone=1), (2,), (2,))
+
+
+def test_negative_inputs_cannot_be_both_dropped_and_split():
+    with pytest.raises(ValueError, match="turn positive_only off"):
+        Substrate(positive_only=True, split_signs=True)
 
 
 def test_a_layered_network_is_its_matrices():

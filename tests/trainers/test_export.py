@@ -85,6 +85,9 @@ def test_every_activation_and_aggregation(tmp_path, recurrent):
             np.testing.assert_allclose(model(observations), champion(observations), atol=1e-6)
 
 
+SIGNED = {"split_signs": True, "rectify": True, "hidden_grid": [2, 2], "bias_at": [0, 0.5]}
+
+
 class Seeing(toys.Counting):
     def __init__(self, actions):
         super().__init__(actions)
@@ -97,8 +100,12 @@ class Seeing(toys.Counting):
 @pytest.mark.parametrize("actions", ["box", "integers", "discrete", "multi", "binary"])
 @pytest.mark.parametrize(
     "changes",
-    [{"trainer": "cmaes"}, {"trainer": "hyperneat", "substrate": {"hidden": [[0, 0], [0.5, 0]]}}],
-    ids=["direct", "substrate"],
+    [
+        {"trainer": "cmaes"},
+        {"trainer": "hyperneat", "substrate": {"hidden": [[0, 0], [0.5, 0]]}},
+        {"trainer": "hyperneat", "substrate": SIGNED},
+    ],
+    ids=["direct", "substrate", "signed"],
 )
 def test_scaling_and_every_kind_of_action(tmp_path, actions, changes):
     settings = QUICK | changes | {"env_args": {"actions": actions}, "scaling": "fixed"}

@@ -66,11 +66,16 @@ def _run_substrate(
     team = champion.team
     painted = PaintedBatch([champion.network], substrate, team.input_shape, team.output_shape)
     signals = graph.op("Relu", inputs) if substrate.positive_only else inputs
-    for depth in range(substrate.cppn_outputs):
+    if substrate.split_signs:
+        parts = graph.op("Relu", inputs), graph.op("Min", inputs, np.float32(0))
+        signals = graph.op("Concat", *parts, axis=1)
+    for depth in range(substrate.depth):
         if substrate.bias_at:
             signals = graph.op("Pad", signals, [0, 0, 0, 1], np.float32(1))
         signals = graph.op("MatMul", signals, painted.weights(depth=depth))
-        if substrate.squash or depth < len(substrate.hidden):
+        if substrate.rectify:
+            signals = graph.op("Relu", signals)
+        if substrate.squash or depth < substrate.depth - 1:
             half, limit = graph.op("Mul", signals, np.float32(0.5)), np.float32(TANH_LIMIT)
             signals = graph.op("Tanh", graph.op("Clip", half, -limit, limit))  # so ties stay ties
     if substrate.input_gain:

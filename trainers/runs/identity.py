@@ -6,6 +6,7 @@ from pathlib import Path
 
 import tomli_w
 
+from hyperneat import Substrate
 from inputcheck.files import read_toml
 from inputcheck.values import Table, plain
 from trainers.notices import notify
@@ -46,6 +47,8 @@ class Identity:
         """Refuse to carry on with a run of another task, or of other settings."""
         stored = read_stored(folder)
         defaults = tomllib.loads(as_toml(plain(Settings())))  # for settings added since
+        if "substrate" in stored:
+            stored["substrate"] = tomllib.loads(as_toml(plain(Substrate()))) | stored["substrate"]
         free = dict.fromkeys(_FREE)
         if difference := first_difference(defaults | stored | free, self.table() | free):
             raise ValueError(f"cannot resume {folder}: it has {difference}")

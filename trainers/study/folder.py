@@ -162,6 +162,8 @@ def _fingerprint_of_format_1(job: Job) -> str:
     """That format's digest of a job, which lacks the fields that have been added since."""
     added = "protocol", "optimiser", "optimiser_args", "scaling"
     settings = {key: value for key, value in plain(job.settings).items() if key not in added}
+    for key in ("rectify", "split_signs", "hidden_grid") if settings.get("substrate") else ():
+        del settings["substrate"][key]
     evaluations = [plain(each) | {"conditions": (), "policies": ()} for each in job.evaluations]
     for each in evaluations:
         del each["side_by_side"]
