@@ -37,6 +37,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     actions: "continuous", or "discrete" for 15 choices.
     physics: "fast", or "box2d" to let Box2D do the motion and contacts.
     noise: Scales the seeded noise in the start and in traffic's timing.
+    sensor_noise: Each wedge's reading is off by up to this much, drawn afresh at every step.
     stuck_seconds: A car that stands for this long ends; 0 lets it stand for ever.
     camera: The car that pictures follow, from 0; by default they hold all that still drive.
     """
@@ -55,6 +56,7 @@ class DrivingArguments(Fields, frozen=True, kw_only=True):
     actions: Literal["continuous", "discrete"] = "continuous"
     physics: Literal["fast", "box2d"] = "fast"
     noise: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    sensor_noise: Annotated[float, Meta(ge=0, le=1)] = 0.0
     stuck_seconds: Annotated[float, Meta(ge=0, le=100_000)] = 3.0
     camera: Annotated[int, Meta(ge=0)] | None = None
 

@@ -13,6 +13,7 @@ from envs.driving.dynamics.broadcasts import NEIGHBOUR_VALUES, THREAT_VALUES
 from envs.driving.dynamics.critic import STATE_LIMIT, VEHICLE_VALUES, write_states
 from envs.driving.dynamics.measures import PER_CAR, empty_measures
 from envs.driving.dynamics.motion import PEDALS, STEERING
+from envs.driving.dynamics.noise import blur
 from envs.driving.dynamics.sensors import LAYOUTS, LOOKAHEAD_M, build_fans
 from envs.driving.state import (
     TICK_S,
@@ -130,6 +131,10 @@ class Driving(Simulation):
         )
         self.observation_names, lows = zip(*_observed(chosen, self.wedges, lookahead), strict=True)
         low = np.array(lows, np.float32)
+        self._sensor_noise = float(chosen.sensor_noise)
+        self._wedge_columns = np.flatnonzero(
+            [x.startswith("wedge") for x in self.observation_names]
+        )
         super().__init__(
             worlds,
             cars,
@@ -190,15 +195,23 @@ class Driving(Simulation):
         tick.advance(self._batch, worlds, tick.SENSE, _NO_ACTIONS, self.max_steps)
         if self._box2d:
             self._box2d.forget(worlds)
+        if self._sensor_noise:
+            self._blur(worlds)
 
     def advance(self, actions: Float32Array) -> None:
         """One tick, with the chosen engine moving the bodies."""
         stages = tick.EVERY_STAGE
+        noisy = np.flatnonzero(self.running()) if self._sensor_noise else None
         if self._box2d:
             tick.advance(self._batch, self._every_world, tick.STEER, actions, self.max_steps)
             self._box2d.move(self.cars, self.out, self.track)
             stages = tick.SCORE | tick.SENSE
         tick.advance(self._batch, self._every_world, stages, actions, self.max_steps)
+        if noisy is not None:
+            self._blur(noisy)
+
+    def _blur(self, worlds: Int64Array) -> None:
+        blur(self.cars, self.out.observations, worlds, self._wedge_columns, self._sensor_noise)
 
     def states(self) -> Float32Array:
         """Each vehicle's pose and velocity, each car's share of checkpoints, and the time used."""

@@ -327,3 +327,21 @@ def test_the_bearing_to_the_next_checkpoint(custom):
     for heading in np.linspace(-3.14, 3.14, 101):
         place(env, 0, cos=np.cos(heading), sin=np.sin(heading))
         assert env.step([0, -1])[0][5] == pytest.approx(-heading / np.pi, abs=1e-6)
+
+
+def test_sensor_noise_blurs_the_wedges_and_nothing_else():
+    def seen(**arguments):
+        env = gym.make("CollectiveDrive-Track1", close_ranges=[40], **arguments)
+        first = env.reset(seed=3)[0]
+        return np.array([first, *(env.step(np.float32([0, 1] * 3))[0] for _ in range(30))]).reshape(
+            31, 3, -1
+        )
+
+    noisy = seen(sensor_noise=0.1)
+    errors = np.abs(noisy - seen())
+    np.testing.assert_array_equal(noisy, seen(sensor_noise=0.1))
+    np.testing.assert_array_equal(errors[..., 5:7], 0)
+    wedges = np.delete(errors, [5, 6], axis=-1)
+    assert 0.09 < wedges.max() <= 0.1 + 1e-6
+    assert wedges.any(axis=(1, 2)).all()
+    assert wedges.any(axis=(0, 1)).all()
