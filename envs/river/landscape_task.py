@@ -131,10 +131,11 @@ def _advance(
                 if move < TRAIL_MOVES:
                     trails[index, i, move, 0], trails[index, i, move, 1] = animat.row, animat.col
                 stirred |= _move(table, rivers, index, animat, landscapes[index, i])
-                check_time(rules, world, animat)
                 moves[i] += 1
                 out.rewards[index, i] = animat.arrived - step_cost * moves[i]
-                anyone |= animat.playing
+            for i in range(len(animats)):
+                check_time(rules, world, animats[i])
+                anyone |= animats[i].playing
             map_changed = stirred and _look(table, rivers, out, index)
         conclude(batch, index, max_steps)
         if world.steps == 0:

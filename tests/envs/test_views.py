@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,7 @@ VARIED = [
     ("CollectiveDrive-Track1", {"seconds": 12}),
     ("CollectiveDrive-Track4-Hard", {"cars": 5, "seconds": 12, "typed_sensors": True}),
     ("CollectiveDrive-Random", {"merges": 1, "seconds": 12, "reward": "dense"}),
+    ("CollectiveDrive-Track2-Hard", {"sensor_noise": 0.2, "close_ranges": [7], "seconds": 8}),
     ("CollectiveDrive-Track3-Hard", {"physics": "box2d", "seconds": 10}),
     ("CollectiveDrive-Random", {"actions": "discrete", "levels": 3, "seconds": 8}),
     ("CollectiveDrive-Circuit", {"lookahead": True, "reward": "dense", "length": 1000}),
@@ -36,6 +38,7 @@ VARIED = [
     ("RiverCrossing", {"levels": 2, "camera": 0}),
     ("RiverCrossing", {"animats": 3, "view_radius": 2, "reward": "dense"}),
     ("RiverCrossing-Landscape", {}),
+    ("RiverCrossing-Landscape", {"animats": 3}),
     ("RiverCrossing-Decision", {}),
 ]
 
@@ -53,6 +56,8 @@ def lively(space, seed):
 
 @pytest.mark.parametrize(("name", "args"), EVERY_ID + VARIED)
 def test_gymnasiums_checker(name, args):
+    if name.endswith("Landscape"):  # heights are no controls, so that advice does not apply
+        warnings.filterwarnings("ignore", ".*symmetric and normalized space")
     check_env(gym.make(name, **args).unwrapped)
 
 
