@@ -122,7 +122,9 @@ def river() -> Iterator[Row]:
         return acted
 
     what = "RiverCrossing, PettingZoo, 3 animats"
-    yield Row(what, rate(episode), "steps/s", "mpe2 simple_spread", baselines.mpe2())
+    mpe2 = "mpe2 simple_spread", baselines.mpe2()
+    yield Row(what, rate(episode), "steps/s", *mpe2)
+    yield from _river_team(mpe2)
 
     batch = gym.make_vec("RiverCrossing-Landscape", 500, autoreset_mode="Disabled")
 
@@ -140,6 +142,35 @@ def river() -> Iterator[Row]:
     env.reset(seed=0)
     value = rate(lambda: env.render() is not None)
     yield Row("RiverCrossing, render", value, "frames/s", minigrid[0], baselines.minigrid_frames())
+
+
+def _river_team(baseline: tuple[str, float]) -> Iterator[Row]:
+    """Four animats on the shunting model's landscapes, whose making is part of the time."""
+    name, what = "RiverCrossing-Landscape", "A team of 4 by the shunting model"
+    arguments: dict[str, Any] = {"animats": 4, "width": 8, "steps": 110}
+    zoo = pettingzoo.make("parallel", name, **arguments)
+
+    def by_name() -> float:
+        maps, acted = zoo.reset()[0], 0
+        while zoo.agents:
+            acted += len(zoo.agents)
+            maps = zoo.step({agent: riverworld.shunt(maps[agent]) for agent in zoo.agents})[0]
+        return acted
+
+    def together(env: Any) -> float:
+        (maps, info), acted, done = env.reset(), 0, False
+        while not done:
+            acted += info["active"].sum()
+            landscapes = riverworld.shunt(maps.reshape(-1, 20, 20)).reshape(maps.shape)
+            maps, _, terminated, truncated, info = env.step(landscapes)
+            done = np.all(terminated | truncated)
+        return acted
+
+    single = gym.make(name, **arguments)
+    batch = gym.make_vec(name, 100, autoreset_mode="Disabled", **arguments)
+    yield Row(f"{what}, PettingZoo", rate(by_name), "steps/s", *baseline)
+    yield Row(f"{what}, gym.make", rate(lambda: together(single)), "steps/s", *baseline)
+    yield Row(f"{what}, batch of 100", rate(lambda: together(batch)), "steps/s", *baseline)
 
 
 def scaling() -> Iterator[Row]:
