@@ -77,3 +77,13 @@ def test_on_a_ladder_none_shares_a_square_and_each_is_paid_once_a_world(seed, an
             assert not np.isin(grid[rows, cols], [Cell.WATER, Cell.TRAP]).any()
     np.testing.assert_array_equal(returns == 4, ~rivers.animats["failed"])
     assert returns.max() <= 4
+
+
+def test_the_shipped_planner_needs_its_team():
+    def solved(policy, animats):
+        arguments = {"width": 8, "steps": 110, "animats": animats}
+        return score(policy, NAME, env_args=arguments, episodes=300).last_info["solved"].mean()
+
+    together = solved("river-team", 4)
+    assert solved("river-team", 1) < 0.1 < 0.9 < together
+    assert 1 - together < (1 - solved(shunt, 4)) / 2
