@@ -161,8 +161,7 @@ def _river_team(baseline: tuple[str, float]) -> Iterator[Row]:
         (maps, info), acted, done = env.reset(), 0, False
         while not done:
             acted += info["active"].sum()
-            landscapes = riverworld.shunt(maps.reshape(-1, 20, 20)).reshape(maps.shape)
-            maps, _, terminated, truncated, info = env.step(landscapes)
+            maps, _, terminated, truncated, info = env.step(riverworld.shunt(maps))
             done = np.all(terminated | truncated)
         return acted
 

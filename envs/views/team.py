@@ -10,9 +10,10 @@ Action = Any  # an array or, for one agent's choice, a whole number
 
 
 def team_space(space: spaces.Box | spaces.Discrete[np.int64], agents: int) -> Space:
-    """Join one agent's space for a whole team, flat and agent after agent."""
+    """Join one agent's space for a whole team: vectors end to end, and grids stacked."""
     if agents == 1:
         return space
     if isinstance(space, spaces.Discrete):
         return spaces.MultiDiscrete([int(space.n)] * agents, start=[int(space.start)] * agents)
-    return spaces.Box(np.tile(space.low.ravel(), agents), np.tile(space.high.ravel(), agents))
+    join = np.stack if len(space.shape) > 1 else np.hstack
+    return spaces.Box(join([space.low] * agents), join([space.high] * agents))

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -56,8 +55,6 @@ def lively(space, seed):
 
 @pytest.mark.parametrize(("name", "args"), EVERY_ID + VARIED)
 def test_gymnasiums_checker(name, args):
-    if name.endswith("Landscape"):  # heights are no controls, so that advice does not apply
-        warnings.filterwarnings("ignore", ".*symmetric and normalized space")
     check_env(gym.make(name, **args).unwrapped)
 
 

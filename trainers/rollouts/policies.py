@@ -61,11 +61,17 @@ class SideBySide:
         dtype = float if isinstance(team.action_space, spaces.Box) else team.action_space.dtype
         actions = np.zeros((calls, group, math.prod(team.action_space.shape or ())), dtype)
 
+        joined = (group, *team.input_shape) if len(team.input_shape) > 1 else (-1,)
+
         def act(observations: Float32Array, acting: BoolArray, masks: BoolArray | None) -> Array:
             rows = observations.reshape(calls, -1).copy()  # the function may keep or change them
             for call in np.flatnonzero(acting.reshape(calls, -1).any(axis=1)).tolist():
                 row = rows[call]
-                observation = row if group > 1 else spaces.unflatten(team.observation_space, row)
+                observation = (
+                    row.reshape(joined)
+                    if group > 1
+                    else spaces.unflatten(team.observation_space, row)
+                )
                 actions[call] = _checked_actions(function(observation), team, group)
             return actions.reshape(calls * group, -1)
 

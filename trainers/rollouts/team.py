@@ -111,7 +111,8 @@ def team_of(metadata: Table, observations: Space, actions: Space) -> Team:
 
 
 def _one_of(space: Space, agents: int, shape: tuple[int, ...]) -> Space | None:
-    if space.shape != (agents * math.prod(shape),):
+    is_stacked = len(shape) > 1 and space.shape == (agents, *shape)
+    if space.shape != (agents * math.prod(shape),) and not is_stacked:
         return None
     if isinstance(space, spaces.MultiDiscrete) and len(set(space.nvec)) == 1 and not shape:
         return spaces.Discrete(space.nvec[0], start=space.start[0])

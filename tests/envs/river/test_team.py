@@ -3,11 +3,12 @@
 import gymnasium as gym
 import numpy as np
 import pettingzoo
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from riverworld import Cell, shunt
-from trainers import score
+from trainers import load_champion, score
 
 NAME = "RiverCrossing-Landscape"
 
@@ -87,3 +88,19 @@ def test_the_shipped_planner_needs_its_team():
     together = solved("river-team", 4)
     assert solved("river-team", 1) < 0.1 < 0.9 < together
     assert 1 - together < (1 - solved(shunt, 4)) / 2
+
+
+@pytest.mark.parametrize("policy", [shunt, load_champion("river-team")], ids=["shunt", "champion"])
+def test_a_planner_takes_a_teams_maps_as_they_come(policy):
+    arguments = {"width": 8, "steps": 110, "animats": 4}
+    env, returns = gym.make(NAME, **arguments), np.zeros(3)
+    for seed in range(3):
+        maps, done = env.reset(seed=seed)[0], False
+        assert maps.shape == (4, 20, 20)
+        while not done:
+            maps, reward, done, *_ = env.step(policy(maps))
+            returns[seed] += reward
+    assert returns.any()
+    for how in ({}, {"per": "team"}, {"per": "team", "side_by_side": True}):
+        scored = score(lambda maps: policy(maps), NAME, env_args=arguments, episodes=3, **how)
+        np.testing.assert_allclose(scored.returns, returns)
