@@ -1,6 +1,5 @@
 """A study's figures, as matplotlib draws them."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,6 @@ from trainers.viz.substrate import landscapes
 
 BANDS = 20  # of return, in a heat map
 SHOWN_NETWORKS = 3
-MOST_TICKS = 15  # along a figure of lines
 LEGEND_CHARACTERS = 100  # that fit across a figure
 
 
@@ -130,9 +128,7 @@ def _means(results: Results, figure: Figure, names: Sequence[str]) -> Canvas:
         family = labels[0].partition("-")[0] + "-" if labels else ""
         labels = [label.removeprefix(family) for label in labels]
     slanted: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(labels)) > 60 else {}
-    every = math.ceil(len(labels) / MOST_TICKS) if figure.kind == "lines" and labels else 1
-    ticks = range(every - 1, len(labels), every)
-    axes.set_xticks(ticks, [labels[i] for i in ticks], **slanted)
+    axes.set_xticks(range(len(labels)), labels, **slanted)
     measure = figure.info or (figure.measure if figure.measure in RUN_MEASURES else "return")
     measure = measure.replace("_", " ")
     axes.set(xlabel=figure.by or "", ylabel=f"{measure} (runs, mean, 95% interval)")
