@@ -87,6 +87,7 @@ class _Scene:
         ]
         self._mass, self._inertia = self._cars[0].mass, self._cars[0].inertia
         self._moving = dict(enumerate(self._cars))
+        self._velocities = [(0.0, 0.0, 0.0)] * cars  # as Box2D has them
         # Each of these vectors is the body's own, and asking for one costs more than all its use.
         self._readouts = [(car, car.position, car.linearVelocity) for car in self._cars]
 
@@ -103,7 +104,8 @@ class _Scene:
                 del self._moving[i]
                 continue
             ax, ay, angular_acceleration = forces[i]
-            car.linearVelocity, car.angularVelocity = (vx, vy), spin
+            if self._velocities[i] != (vx, vy, spin):  # the rules have slowed it
+                car.linearVelocity, car.angularVelocity = (vx, vy), spin
             car.ApplyForceToCenter((self._mass * ax, self._mass * ay), True)
             car.ApplyTorque(self._inertia * angular_acceleration, True)
         touched, world = self._listener.touched, self._world
@@ -113,7 +115,8 @@ class _Scene:
         world.ClearForces()
         for i, (car, at, velocity) in enumerate(self._readouts):
             cos, sin, spin = math.cos(angle := car.angle), math.sin(angle), car.angularVelocity
-            self._results[i] = at.x, at.y, cos, sin, velocity.x, velocity.y, spin, touched.get(i, 0)
+            vx, vy, _ = self._velocities[i] = velocity.x, velocity.y, spin
+            self._results[i] = at.x, at.y, cos, sin, vx, vy, spin, touched.get(i, 0)
 
 
 def _add_box(
@@ -130,8 +133,13 @@ class _Touches(Box2D.b2ContactListener):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.touched: dict[int | None, Kind] = {}  # by car
+        self._sides: dict[int, list[tuple[int | None, Kind]]] = {}  # by the contact's address
 
-    def PreSolve(self, contact: Box2D.b2Contact, manifold: object) -> None:  # noqa: N802 - Box2D's name
+    def BeginContact(self, contact: Box2D.b2Contact) -> None:  # noqa: N802 - Box2D's name
         a, b = contact.fixtureA.body.userData, contact.fixtureB.body.userData
-        for (_, car), (kind, _) in (a, b), (b, a):
-            self.touched[car] = max(kind, self.touched.get(car, kind))
+        self._sides[int(contact.this)] = [(car, kind) for (_, car), (kind, _) in ((a, b), (b, a))]
+
+    def PreSolve(self, contact: Box2D.b2Contact, manifold: object) -> None:  # noqa: N802
+        for car, kind in self._sides[int(contact.this)]:
+            if kind > self.touched.get(car, Kind.NOTHING):
+                self.touched[car] = kind
