@@ -130,13 +130,15 @@ def _sparseness(
         me = start + row
         for k in range(len(ranks)):
             ranks[k] = np.inf
-        for other in range(len(known)):
+        farthest = np.inf
+        for other in range(len(known) - 1, -1, -1):  # the newest tend to be the nearest
             rank, k = norms[other] - 2 * products[row, other], len(ranks) - 1
-            if rank < ranks[k] and other != me:
-                while k and rank < ranks[k - 1]:
+            if rank <= farthest and other != me:
+                while k and rank <= ranks[k - 1]:
                     ranks[k], found[k] = ranks[k - 1], found[k - 1]
                     k -= 1
                 ranks[k], found[k] = rank, other
+                farthest = ranks[len(ranks) - 1]
         for k in range(len(ranks)):
             ranks[k] = 0
         for i in range(known.shape[1]):
