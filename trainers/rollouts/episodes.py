@@ -128,22 +128,22 @@ def _tally(
 ) -> tuple[int, bool]:
     """Add up each world's first episode, and mark the agents that act next.
 
-    Gives their count, or -1 when every episode is over, and whether all that the running worlds
-    show is finite.
+    Gives their count, or -1 when every episode is over, and whether all is finite that the worlds
+    show, from the first that was running to the last.
     """
     agents = active.shape[1]
-    values = agents * observations.shape[1]  # of one world
-    count, any_running, faults = 0, False, 0
+    count, any_running, first, end = 0, False, 0, 0
     for world in range(len(returns)):
         if not running[world]:
             continue
+        first, end = first if end else world, world + 1
         returns[world] += rewards[world]
-        running[world] = not (terminated[world] or truncated[world])
-        any_running |= running[world]
+        plays_on = running[world] = not (terminated[world] or truncated[world])
+        any_running |= plays_on
         for agent in range(agents):
-            acting[world * agents + agent] = running[world] and active[world, agent]
-            count += acting[world * agents + agent]
-        own = observations[world * agents : (world + 1) * agents]
-        for i in range(values):
-            faults += not abs(own.flat[i]) < np.inf
-    return count if any_running else -1, faults == 0
+            acts = acting[world * agents + agent] = plays_on & active[world, agent]
+            count += acts
+    shown, all_finite = observations[first * agents : end * agents], True
+    for i in range(shown.size):
+        all_finite &= abs(shown.flat[i]) < np.float32(np.inf)
+    return count if any_running else -1, all_finite
