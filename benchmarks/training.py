@@ -93,13 +93,14 @@ def neat_training() -> Iterator[Row]:
 
 def _novelty_overhead() -> Row:
     """Hybrid search with rho = 1 breeds much as objective search does, but pays for novelty."""
-    spent = []
-    for settings in ({"search": "hybrid", "rho": 1.0}, {}):
-        runs = [timed_run(TRACK1, preset="thesis", seed=seed, **settings) for seed in range(3)]
-        spent.append(1e9 * sum(s for s, _ in runs) / sum(h["agent_steps"].sum() for _, h in runs))
-    return Row(
-        "A car-step of a run that scores novelty", spent[0], "ns", "objective search", spent[1]
-    )
+    searches: tuple[dict[str, Any], ...] = {"search": "hybrid", "rho": 1.0}, {}
+    seconds, steps = np.zeros(2), np.zeros(2)
+    for seed in range(5):
+        for i, settings in enumerate(searches):  # in turn, as the machine's speed drifts
+            spent, history = timed_run(TRACK1, preset="thesis", seed=seed, **settings)
+            seconds[i], steps[i] = seconds[i] + spent, steps[i] + history["agent_steps"].sum()
+    ours, theirs = 1e9 * seconds / steps
+    return Row("A car-step of a run that scores novelty", ours, "ns", "objective search", theirs)
 
 
 def _breeding() -> Callable[[], float]:
