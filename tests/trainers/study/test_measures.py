@@ -27,3 +27,17 @@ def test_a_runs_measures_by_hand(measure, reach, expected):
     job = SimpleNamespace(settings=Settings(generations=7))
     run = Run(job, [], HISTORY["best_return"], 0.5, seconds=HISTORY["seconds"].sum())
     assert run.fact(measure, reach) == expected
+
+
+@pytest.mark.parametrize(
+    ("generations", "expected"),
+    [
+        ((1, 1), 0.1),
+        ((2, 3), 0.85),
+        ((3, 5), 0.7),  # a run that ended early keeps its last return
+        (None, 0.6),
+    ],
+)
+def test_the_training_return_is_the_mean_of_some_generations_best(generations, expected):
+    run = Run(SimpleNamespace(settings=Settings(generations=7)), [], HISTORY["best_return"])
+    assert run.fact("training_return", generations=generations) == expected
