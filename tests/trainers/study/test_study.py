@@ -58,6 +58,7 @@ by = "cars"
         'measure = "test"\nby = "env"',
     )
 )
+BY_CARS = 'measure = "test"\nby = "cars"'
 
 
 @pytest.fixture
@@ -179,6 +180,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_p
         ('check = "higher"', 'check = "ratio"\nlow = 2\nhigh = 1', "must not be above"),
         ('check = "higher"', 'check = "same"\nlow = -0.1', "takes no `low` or `high`"),
         ('check = "higher"', 'check = "higher"\nmargin = 0.1', "takes no `margin`"),
+        ('by = "cars"', "generations = [1, 2]", "goes with the measure 'training_return'"),
+        (BY_CARS, 'measure = "training_return"\ngenerations = [3, 2]', "first and then the last"),
+        (BY_CARS, 'measure = "training_return"\ngenerations = [3, 5]', "has only 4"),
+        ('by = "env"', 'by = "env"\nfittest = true', "needs the kind 'lines'"),
     ],
 )
 def test_mistakes_show_before_any_run(study, tmp_path, old, new, message):
