@@ -113,12 +113,16 @@ class Task:
             **self._activations,
         }
         files = [input_files(each.spec, each.spec.args) for each in self.surveys]
+        rules = [each.metadata.get("rules_version") for each in self.surveys]
+        depends_on = dependencies(self.surveys, functions)
+        if len(rules) > 1:
+            depends_on["the variants' rules_version"] = " ".join(map(str, rules))
         return Identity(
             env=self.env,
-            rules_version=self.surveys[0].metadata.get("rules_version"),
+            rules_version=rules[0],
             init=describe_start(self.spec.init) if self.spec.init else None,
             settings=self.spec.settings,
-            depends_on=dependencies(self.surveys, functions),
+            depends_on=depends_on,
             versions=versions(self.surveys[0].classes),
             files_by_argument={key: path for each in files for key, path in each.items()},
         )

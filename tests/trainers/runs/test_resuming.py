@@ -93,6 +93,19 @@ def test_changed_spaces_and_registrations_are_named(carry_on, monkeypatch):
     carry_on(spec.id, refused="a change to the id's registration")
 
 
+class Later(toys.Walk):
+    pass
+
+
+def test_new_rules_in_any_variant_are_named(carry_on, monkeypatch):
+    for name, kind in ("First-v0", toys.Walk), ("Second-v0", Later):
+        monkeypatch.setitem(gym.registry, name, gym.envs.registration.EnvSpec(name, kind))
+    variants = [{}, {"env-id": "Second-v0"}]
+    carry_on("First-v0", variants=variants)
+    monkeypatch.setattr(Later, "metadata", Later.metadata | {"rules_version": 2})
+    carry_on("First-v0", variants=variants, refused="a change to the variants' rules_version")
+
+
 def test_an_edit_to_the_users_modules_is_named_but_a_comment_is_no_edit(command, tmp_path):
     files = {
         "mine.py": "import toys\nfrom rates.pay import PAY\nmake = lambda: toys.Walk(pay=PAY)\n",
