@@ -53,7 +53,7 @@ def run_study(
         for notice in notices:
             notify(notice)
         jobs = [_job_named(*redo, planned.jobs)] if redo else planned.jobs
-        with locked(out), locked(results) if results else nullcontext():
+        with locked(out), locked(results) if results and not redo else nullcontext():
             records = Records(results) if results else None
             recorded = records.runs_of(planned.jobs) if records else {}
             wanted = jobs if redo else [job for job in jobs if job.folder not in recorded]

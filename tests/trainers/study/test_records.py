@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from trainers.runs.files import locked
 from trainers.study.running import run_study
 
 STUDY = """
@@ -86,7 +87,8 @@ def test_a_study_carries_on_from_its_tables_alone(study, begun, tmp_path):
 
 
 def test_a_run_that_is_redone_is_compared_and_changes_no_record(study, tmp_path, capsys):
-    study(redo=("warm", 0))
+    with locked(tmp_path / "results"):  # it only reads them, so a study may be running
+        study(redo=("warm", 0))
     assert "Of its 7 recorded numbers, 0 differ." in capsys.readouterr().out
     path = tmp_path / "results" / "runs.csv"
     true = rows(path)[1]["champion_return"]
