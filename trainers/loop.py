@@ -53,7 +53,7 @@ def evolve(
     """Run, or carry on with, an evolution in the folder `out`."""
     task = Task(spec)
     evaluator = Evaluator(task.surveys, workers, exact=spec.settings.fatal_events)
-    with evaluator, _process_tuned():
+    with evaluator, _process_tuned(spec.settings.population):
         evaluator.start_workers()
         run = _Run(task, evaluator)
         with RunFolder(out, task.identity(), resume, run.optimiser.log_names) as folder:
@@ -201,14 +201,15 @@ class _Run:
 
 
 @contextmanager
-def _process_tuned() -> Iterator[None]:
+def _process_tuned(population: int) -> Iterator[None]:
     """Two effects on the whole process, for as long as a run lasts.
 
-    Genes form no cycles, yet at Python's usual pace looking for some takes a tenth of a run. And
-    BLAS's own threads would only spin beside ours.
+    Genes form no cycles, yet at Python's usual pace looking for some takes a tenth of a run; so it
+    waits for more new objects than a generation holds. And BLAS's own threads would only spin
+    beside ours.
     """
     usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 200_000), *usual[1:])
+    gc.set_threshold(max(usual[0], 200_000, 1000 * population), *usual[1:])
     try:
         with threadpool_limits(1, "blas"):
             yield
