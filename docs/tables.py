@@ -12,7 +12,8 @@ import jinja2
 from scipy.stats import spearmanr
 
 from trainers.presets import Presets
-from trainers.study.design import STUDIES, Comparison, Measured, read_study
+from trainers.study.design import Comparison, Measured, read_study
+from trainers.study.jobs import importing_from
 from trainers.study.planning import Request, plan
 from trainers.study.records import Records
 from trainers.study.results import Results
@@ -20,16 +21,18 @@ from trainers.study.statistics import ALPHA, deciding_interval
 from trainers.study.verdicts import contrasts, judge
 
 PAGE = Path(__file__).with_name("results.md")
-RESULTS = Path(__file__).parent.parent / "results"
-_BLOCK = re.compile(r"^<!-- (\w+\(.*?\)) -->\n.*?^<!-- end -->", re.MULTILINE | re.DOTALL)
+ROOT = Path(__file__).absolute().parent.parent
+BLOCK = re.compile(r"^<!-- (\w+\(.*?\)) -->\n.*?^<!-- end -->", re.MULTILINE | re.DOTALL)
 
 
 @cache
 def results_of(name):
-    """A built-in study's recorded runs. They must be all of it, and by today's settings."""
-    study, _ = read_study(name)
-    planned = plan(Request(study, STUDIES, RESULTS / name, Presets.current()))
-    runs = Records(RESULTS / name).runs_of(planned.jobs)
+    """A built-in study's recorded runs, or an example's. They must be all of it, as it is today."""
+    example, folder = ROOT / "examples" / f"{name}.toml", ROOT / "results" / name
+    study, path = read_study(str(example) if example.is_file() else name)
+    with importing_from(path.parent):
+        planned = plan(Request(study, path.parent, folder, Presets.current()))
+    runs = Records(folder).runs_of(planned.jobs)
     if len(runs) < len(planned.jobs):
         raise ValueError(f"results/{name} has {len(runs)} of its {len(planned.jobs)} runs")
     return Results(study, planned, runs, {}, [])
@@ -47,7 +50,7 @@ def claims(name, digits=2):
     return _markdown(["Claim", "Ours", "Verdict"], rows)
 
 
-def means(name, columns, conditions=(), against=None, digits=2):
+def means(name, columns, conditions=(), against=None, digits=2, intervals=True):
     """A row a condition. `columns` has the keys of a measure, by heading.
 
     A star marks a significant difference from the condition `against`.
@@ -58,7 +61,7 @@ def means(name, columns, conditions=(), against=None, digits=2):
         asked = Comparison(title="", conditions=tuple(names), than=(against,), **keys)
         tests = contrasts(results, asked) if against else []
         starred = {each.first for each in tests if each.corrected_p <= ALPHA}
-        cell = {x: _cell(results.values(asked, x), asked, digits) for x in names}
+        cell = {x: _cell(results.values(asked, x), asked, digits, intervals) for x in names}
         cells.append([cell[x] + " *" * (x in starred) for x in names])
     return _markdown(["", *columns], zip(names, *cells, strict=True))
 
@@ -72,7 +75,7 @@ def size_and_score(name, measure, conditions):
     return _markdown(["", "Rank correlation", "p"], rows)
 
 
-def _cell(values, asked, digits):
+def _cell(values, asked, digits, intervals=True):
     if not len(values):
         return ""
     if asked.success is not None:
@@ -80,7 +83,7 @@ def _cell(values, asked, digits):
     if asked.measure in ("connections", "generations_to"):
         digits = 1
     mean = f"{values.mean():z.{digits}f}"
-    if len(values) == 1:
+    if len(values) == 1 or not intervals:
         return mean
     return "{} ({} to {})".format(mean, *(f"{x:z.{digits}f}" for x in deciding_interval(values)))
 
@@ -99,7 +102,7 @@ def rewritten(page):
         table = jinja2.Environment().compile_expression(match[1])(**TABLES)
         return f"<!-- {match[1]} -->\n{table}\n<!-- end -->"
 
-    return _BLOCK.sub(block, page)
+    return BLOCK.sub(block, page)
 
 
 if __name__ == "__main__":
