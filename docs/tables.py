@@ -66,6 +66,11 @@ def means(name, columns, conditions=(), against=None, digits=2, intervals=True):
     return _markdown(["", *columns], zip(names, *cells, strict=True))
 
 
+def across(measure, column, values, heading="{}", **keys):
+    """Columns for `means`: a measure at each of a column's values."""
+    return {heading.format(x): {"measure": measure, "where": {column: x}, **keys} for x in values}
+
+
 def size_and_score(name, measure, conditions):
     """Spearman's correlation of a champion's connections with a measure, within each condition."""
     results, rows = results_of(name), []
@@ -92,7 +97,7 @@ def _markdown(headings, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
 
 
-TABLES = {"claims": claims, "means": means, "size_and_score": size_and_score}
+TABLES = {each.__name__: each for each in (claims, means, across, size_and_score)}
 
 
 def rewritten(page):
