@@ -62,7 +62,7 @@ def report(what, outcomes):
     print(f"  {what:58}{np.mean(outcomes):6.0%} of {len(outcomes):,}" if len(outcomes) else what)
 
 
-for name in sys.argv[1:] or ["collective"]:
+def describe(name):
     print(name)
     champion = load_champion(name)
     played = {x: list(drives(champion, x)) for x in ("Junction", "Roundabout", "Bottleneck")}
@@ -75,3 +75,8 @@ for name in sys.argv[1:] or ["collective"]:
         any(abs(place) < NECK_M for place, _ in passings([path])) for path in played["Bottleneck"]
     ]
     report("Bottleneck: episodes in which cars pass in the neck", in_neck)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["collective"]:
+        describe(name)
