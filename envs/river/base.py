@@ -12,6 +12,7 @@ from envs.river.arguments import RiverArguments
 from envs.simulation import Simulation, checked_levels
 from inputcheck.values import Arguments
 from jitcore.arrays import Float32Array, Int64Array, UInt8Array, UInt64Array
+from jitcore.packing import pack
 from riverworld import DEFAULT_TABLE, Cell, format_layout, parse_layout, shunt
 from riverworld.layout import Layout
 from riverworld.state import empty_rivers
@@ -63,7 +64,7 @@ class RiverTask(Simulation):
         if layout and self.levels:
             raise ValueError("levels: a layout is one world, so it has none")
         levels = self.world_info.get("level", np.zeros(0, np.int64))
-        self.batch = episode.Batch(rules, self.rivers, report, self.out, levels)
+        self.batch = pack(episode.Batch(rules, self.rivers, report, self.out, levels))
 
     @abstractmethod
     def _spaces(self) -> tuple[spaces.Box, spaces.Box | spaces.Discrete[np.int64]]:

@@ -86,7 +86,7 @@ class DecisionTask(RiverTask):
 def _advance(
     batch: Batch, planner: Planner, step_cost: float, actions: Float32Array, max_steps: int
 ) -> None:
-    rules, rivers, report, out, _ = batch
+    rules, rivers, report, out = batch.rules, batch.rivers, batch.report, batch.out
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue

@@ -6,7 +6,7 @@ import numpy as np
 
 from envs.simulation import Outcome, begin_episode, end_step
 from jitcore.arrays import BoolArray, Float32Array, Int32Array, Int64Array, UInt64Array
-from jitcore.compiler import helper, kernel
+from jitcore.compiler import helper, one_type_kernel
 from jitcore.rng import scramble
 from riverworld.generation import begin_world, generate
 from riverworld.state import Failure, Rivers, Rules
@@ -35,10 +35,10 @@ class Batch(NamedTuple):
     levels: Int64Array  # (worlds,) the level that each plays; empty if there are none
 
 
-@kernel
+@one_type_kernel
 def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) -> None:
     """Begin episodes, in fresh worlds or in the single world that is `laid_out` already."""
-    rules, rivers, report, out, _ = batch
+    rules, rivers, report, out = batch.rules, batch.rivers, batch.report, batch.out
     for i in range(len(worlds)):
         index = worlds[i]
         world, animats = rivers.worlds[index], rivers.animats[index]
@@ -58,7 +58,7 @@ def start(batch: Batch, worlds: Int64Array, seeds: UInt64Array, laid_out: bool) 
 @helper
 def conclude(batch: Batch, index: int, max_steps: int) -> None:
     """End a step. Once nobody is left playing, those who arrived go on to a wider river."""
-    _, rivers, report, out, _ = batch
+    rivers, report, out = batch.rivers, batch.report, batch.out
     world, animats = rivers.worlds[index], rivers.animats[index]
     playing, arrived = False, False
     for i in range(len(animats)):

@@ -12,7 +12,7 @@ from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step, checked_camera
 from inputcheck.values import checked
 from jitcore.arrays import Float32Array, Int64Array, RecordArray, UInt8Array
-from jitcore.compiler import helper, kernel, one_type_kernel
+from jitcore.compiler import helper, one_type_kernel
 from riverworld.generation import is_taken
 from riverworld.rules import PICK_UP, PUT_DOWN, check_time, draw_turns, handle_stone, resolve_cell
 from riverworld.state import MOVES, Animat, Cell, Rivers, World
@@ -89,7 +89,7 @@ class GridTask(RiverTask):
         return spaces.Box(low, np.ones_like(low)), spaces.Discrete(2 * len(MOVES))
 
     def _first_look(self, worlds: Int64Array) -> None:
-        _look_in(self._options, self.rivers, self.out, worlds)
+        _look_in(self.batch, self._options, worlds)
 
     def advance(self, actions: Float32Array) -> None:
         """Move every animat once, in a shuffled order."""
@@ -113,7 +113,7 @@ def _window_names(radius: int) -> list[str]:
 def _advance(
     batch: Batch, options: Options, actions: Float32Array, order: Int64Array, max_steps: int
 ) -> None:
-    rules, rivers, report, out, _ = batch
+    rules, rivers, report, out = batch.rules, batch.rivers, batch.report, batch.out
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue
@@ -162,10 +162,10 @@ def _progress(world: World, grid: UInt8Array, animat: Animat) -> float:
     return STONE_PAY * useful_load - BRIDGE_PAY * unbridged - NEARER_PAY * away
 
 
-@kernel
-def _look_in(options: Options, rivers: Rivers, out: Outcome, worlds: Int64Array) -> None:
+@one_type_kernel
+def _look_in(batch: Batch, options: Options, worlds: Int64Array) -> None:
     for i in range(len(worlds)):
-        _look(options, rivers, out, worlds[i])
+        _look(options, batch.rivers, batch.out, worlds[i])
 
 
 @helper

@@ -13,7 +13,8 @@ from envs.river.episode import Batch, conclude
 from envs.simulation import Outcome, begin_step
 from inputcheck.values import checked
 from jitcore.arrays import Float32Array, FloatArray, Int16Array, Int64Array
-from jitcore.compiler import helper, kernel
+from jitcore.compiler import helper, one_type_kernel
+from jitcore.packing import pack
 from riverworld.decision import DEFAULT_TABLE, paint_iota, situation, threshold
 from riverworld.rules import check_time, climb, draw_turns, handle_stone, resolve_cell
 from riverworld.shunting import MAX_ACTIVITY
@@ -65,11 +66,8 @@ class LandscapeTask(RiverTask):
         chosen = checked(given, LandscapeArguments, "")
         super().__init__(worlds, chosen, chosen.animats)
         self.policy_args = {"size": chosen.size, "decision": chosen.decision}
-        self._options = Options(
-            table=np.array(chosen.decision or DEFAULT_TABLE, np.float32),
-            step_cost=chosen.step_cost,
-            order=np.zeros(chosen.animats, np.int64),
-        )
+        table = np.array(chosen.decision or DEFAULT_TABLE, np.float32)
+        self._options = pack(Options(table, chosen.step_cost, np.zeros(chosen.animats, np.int64)))
         self._action_rule = "a landscape of finite numbers"
         self._climbed = np.zeros((0, self.agents, *self.shape), np.float32)
         self._trails = np.zeros((worlds, self.agents, TRAIL_MOVES, 2), np.int16)
@@ -86,12 +84,13 @@ class LandscapeTask(RiverTask):
         return super()._as_array(actions)
 
     def _first_look(self, worlds: Int64Array) -> None:
-        _look_in(self._options.table, self.rivers, self.out, worlds)
+        _look_in(self.batch, self._options, worlds)
 
     def advance(self, actions: FloatArray) -> None:
         """Climb each landscape until its map changes or its world ends."""
         self._climbed = actions.reshape(self.worlds, self.agents, *self.shape)
-        _advance(self.batch, self._options, self._climbed, self._trails, self.max_steps)
+        advance = _ADVANCE[self._action_type]
+        advance(self.batch, self._options, self._climbed, self._trails, self.max_steps)
 
     def activity(self, world: int) -> Activity:
         """A landscape that was just climbed and the path up it, or a new world's iota map."""
@@ -107,11 +106,11 @@ class LandscapeTask(RiverTask):
 _FINITE = [(np.finfo(kind).min, np.finfo(kind).max) for kind in (np.float64, np.float32)]
 
 
-@kernel
 def _advance(
     batch: Batch, options: Options, landscapes: FloatArray, trails: Int16Array, max_steps: int
 ) -> None:
-    (rules, rivers, report, out, _), (table, step_cost, order) = batch, options
+    rules, rivers, report, out = batch.rules, batch.rivers, batch.report, batch.out
+    table, step_cost, order = options.table, options.step_cost, options.order
     for index in range(len(rivers.worlds)):
         if not begin_step(out, index):
             continue
@@ -142,6 +141,9 @@ def _advance(
             _look(table, rivers, out, index)
 
 
+_ADVANCE = {kind: one_type_kernel(_advance) for kind in (np.float32, np.float64)}
+
+
 @helper
 def _move(
     table: Float32Array, rivers: Rivers, index: int, animat: Animat, landscape: FloatArray
@@ -155,10 +157,10 @@ def _move(
     return handled or situation(grid, animat) != was
 
 
-@kernel
-def _look_in(table: Float32Array, rivers: Rivers, out: Outcome, worlds: Int64Array) -> None:
+@one_type_kernel
+def _look_in(batch: Batch, options: Options, worlds: Int64Array) -> None:
     for i in range(len(worlds)):
-        _look(table, rivers, out, worlds[i])
+        _look(options.table, batch.rivers, batch.out, worlds[i])
 
 
 @helper
