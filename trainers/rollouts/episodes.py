@@ -145,5 +145,5 @@ def _tally(
             count += acts
     shown, all_finite = observations[first * agents : end * agents], True
     for i in range(shown.size):
-        all_finite &= abs(shown.flat[i]) < np.float32(np.inf)
+        all_finite &= bool(abs(shown.flat[i]) < np.float32(np.inf))
     return count if any_running else -1, all_finite
