@@ -173,7 +173,9 @@ def _heat_maps(results: Results, figure: Figure, names: Sequence[str]) -> Canvas
             norm=mpl.colors.PowerNorm(0.5, 0, 1),
             interpolation="nearest",
         )
-        axes.set(title=name, ylabel="return")
+        shown, runs = len(_folders(results, name)), len(results.runs[name])
+        title = name if shown == runs else f"{name}: {shown} of its {runs} runs"
+        axes.set(title=title, ylabel="return")
     panels[-1].set_xlabel("generation")
     canvas.colorbar(image, ax=panels, label="share of genomes")
     return canvas

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from trainers.runs.files import locked
+from trainers.study.design import Figure
+from trainers.study.figures import draw
 from trainers.study.running import run_study
 
 STUDY = """
@@ -69,6 +71,9 @@ def test_a_study_carries_on_from_its_tables_alone(study, begun, tmp_path):
     carried, whole = study(), study("whole", results=None)
     assert len(list((tmp_path / "out" / "runs").iterdir())) == 2
     assert "2 runs are recorded numbers alone" in carried.run_notices[-1]
+    heat_maps = Figure(title="", kind="heat_maps", conditions=("warm",))
+    titles = [draw(each, heat_maps).axes[0].get_title() for each in (carried, whole)]
+    assert titles == ["warm: 1 of its 2 runs", "warm"]
     assert rows(tmp_path / "out" / "claims.csv") == rows(tmp_path / "whole" / "claims.csv")
     for ours, theirs in zip(carried.runs["warm"], whole.runs["warm"], strict=True):
         assert ours.best_returns == pytest.approx(theirs.best_returns, rel=1e-9)
