@@ -23,17 +23,18 @@ from trainers.study.verdicts import contrasts, judge
 PAGE = Path(__file__).with_name("results.md")
 ROOT = Path(__file__).absolute().parent.parent
 BLOCK = re.compile(r"^<!-- (\w+\(.*?\)) -->\n.*?^<!-- end -->", re.MULTILINE | re.DOTALL)
+UNFINISHED = {"river-paper"}  # the page says how many of their runs are recorded
 
 
 @cache
 def results_of(name):
-    """A built-in study's recorded runs, or an example's. They must be all of it, as it is today."""
+    """A built-in study's recorded runs, or an example's. They must be of it as it is today."""
     example, folder = ROOT / "examples" / f"{name}.toml", ROOT / "results" / name
     study, path = read_study(str(example) if example.is_file() else name)
     with importing_from(path.parent):
         planned = plan(Request(study, path.parent, folder, Presets.current()))
     runs = Records(folder).runs_of(planned.jobs)
-    if len(runs) < len(planned.jobs):
+    if len(runs) < len(planned.jobs) and name not in UNFINISHED:
         raise ValueError(f"results/{name} has {len(runs)} of its {len(planned.jobs)} runs")
     return Results(study, planned, runs, {}, [])
 
@@ -71,6 +72,21 @@ def across(measure, column, values, heading="{}", **keys):
     return {heading.format(x): {"measure": measure, "where": {column: x}, **keys} for x in values}
 
 
+def p_values(name, published):
+    """The tests of some comparisons, with the corrected p in brackets, under the published ones.
+
+    `published` has the p at each level, by the comparison's title.
+    """
+    results, rows = results_of(name), []
+    comparisons = {each.title: each for each in results.study.comparison}
+    for title, theirs in published.items():
+        tests = contrasts(results, comparisons[title], comparisons[title].by)
+        pair = f"{tests[0].first} against {tests[0].second}"
+        rows.append([f"{pair}, the paper", *map(str, theirs)])
+        rows.append([f"{pair}, ours", *(f"{x.p:.2g} ({x.corrected_p:.2g})" for x in tests)])
+    return _markdown(["p", *(each.level for each in tests)], rows)
+
+
 def size_and_score(name, measure, conditions):
     """Spearman's correlation of a champion's connections with a measure, within each condition."""
     results, rows = results_of(name), []
@@ -97,7 +113,7 @@ def _markdown(headings, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
 
 
-TABLES = {each.__name__: each for each in (claims, means, across, size_and_score)}
+TABLES = {each.__name__: each for each in (claims, means, across, p_values, size_and_score)}
 
 
 def rewritten(page):
