@@ -23,18 +23,17 @@ from trainers.study.verdicts import contrasts, judge
 PAGE = Path(__file__).with_name("results.md")
 ROOT = Path(__file__).absolute().parent.parent
 BLOCK = re.compile(r"^<!-- (\w+\(.*?\)) -->\n.*?^<!-- end -->", re.MULTILINE | re.DOTALL)
-UNFINISHED = {"river-paper"}  # the page says how many of their runs are recorded
 
 
 @cache
 def results_of(name):
-    """A built-in study's recorded runs, or an example's. They must be of it as it is today."""
+    """A built-in study's recorded runs, or an example's. They must be all of it, as it is today."""
     example, folder = ROOT / "examples" / f"{name}.toml", ROOT / "results" / name
     study, path = read_study(str(example) if example.is_file() else name)
     with importing_from(path.parent):
         planned = plan(Request(study, path.parent, folder, Presets.current()))
     runs = Records(folder).runs_of(planned.jobs)
-    if len(runs) < len(planned.jobs) and name not in UNFINISHED:
+    if len(runs) < len(planned.jobs):
         raise ValueError(f"results/{name} has {len(runs)} of its {len(planned.jobs)} runs")
     return Results(study, planned, runs, {}, [])
 
